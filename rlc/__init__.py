@@ -9,6 +9,7 @@ from rlc.version import __version__
 # Each name is imported on first use, so that `import rlc` stays quick and does not load Numba.
 _HOMES = {
     "Agent": "training.agent",
+    "Bins": "mdp",
     "DivergenceWarning": "training.divergence",
     "MDP": "mdp",
     "NoFiniteValueError": "solving.backups",
@@ -16,6 +17,7 @@ _HOMES = {
     "Phases": "mdp",
     "Result": "training.result",
     "Simulator": "mdp",
+    "Tiles": "mdp",
     "ToleranceWarning": "solving.solve",
     "backup_diagram": "plots.diagrams",
     "build": "project.build",

@@ -44,12 +44,14 @@ def compiled_form(rules: Rules, flavour: Flavour = "cpu") -> SimulatorForm:
         return json.dumps([*found, _ending_share(rules)]).encode()
 
     with COMPILING:
-        allocates, is_tuple, reals, ending_share = json.loads(remembered("simulator", inputs, worked_out))
+        allocates, is_tuple, reals, is_seen_as_tuple, ending_share = json.loads(
+            remembered("simulator", inputs, worked_out)
+        )
         if name not in sys.modules:
             _register(rules, name, flavour, allocates)
     params = tuple((key, np.shape(value) if isinstance(value, tuple) else ()) for key, value in rules.params.items())
-    seen = numbering.sizes, numbering.is_tuple, rules.is_hidden
-    return SimulatorForm(name, *seen, is_tuple, tuple(reals), params, ending_share)
+    seen, cells = (numbering.sizes, is_seen_as_tuple, rules.observes), numbering.coding and numbering.coding.tiling
+    return SimulatorForm(name, *seen, is_tuple, tuple(reals), params, ending_share, cells or None)
 
 
 @cache
@@ -119,8 +121,8 @@ class _Typing:
         self.rules, self._register = rules, partial(_register, rules, name, flavour)
         self.types = {"rng": runtime_module("draws", flavour).RNG, "p": numba.typeof(rules.p), "action": numba.int64}
 
-    def work_out(self) -> tuple[bool, bool, list[bool]]:
-        """Whether they allocate; whether the state is a tuple; and which of its numbers may have a fraction."""
+    def work_out(self) -> tuple[bool, bool, list[bool], bool]:
+        """Whether they allocate, the state is a tuple, each of its numbers is a float, and it is seen as a tuple."""
         try:
             return False, *self._state_form(self._register(allocates=False))
         except InputError:
@@ -128,7 +130,7 @@ class _Typing:
         except Exception:  # any other mistake will be met again
             return True, *self._state_form(self._register(allocates=True))
 
-    def _state_form(self, module: Any) -> tuple[bool, list[bool]]:
+    def _state_form(self, module: Any) -> tuple[bool, list[bool], bool]:
         from numba import types
 
         rules, first = self.rules, self._returned(module, "reset")
@@ -144,13 +146,13 @@ class _Typing:
             gives_tuple, found = self._form(answer[0], "step", "a state")
             self._require((gives_tuple, len(found)) == (is_tuple, len(reals)), "step", "a state like that of reset")
             reals = [rules.is_hidden and (old or new) for old, new in zip(reals, found, strict=True)]
-        role, wanted = "observe" if rules.is_hidden else "reset", f"what fits states={rules.numbering.states}"
+        role, wanted = "observe" if rules.observes else "reset", f"what fits states={rules.numbering.states}"
         is_seen_as_tuple, seen = self._form(self._returned(module, role), role, wanted)
-        fits = (is_seen_as_tuple, len(seen)) == (rules.numbering.is_tuple, len(rules.numbering.sizes))
-        self._require(fits, role, wanted)
+        has_form = bool(rules.numbering.coding) or is_seen_as_tuple == rules.numbering.is_tuple
+        self._require(has_form and len(seen) == len(rules.numbering.sizes), role, wanted)
         if rules.is_hidden and rules.is_masked:
             self._form(types.Tuple([self._returned(module, "legal")]), "legal", "True or False")
-        return is_tuple, reals
+        return is_tuple, reals, is_seen_as_tuple
 
     def _returned(self, module: Any, role: str) -> Any:
         function, arguments = getattr(module, role), tuple(self.types[name] for name in FORMS[role])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from rlc.support.diagnostics import InputError
 
 if TYPE_CHECKING:
-    from rlc.mdp import Problem
+    from rlc.mdp import Coding, Problem
 
 
 def add_repeatable(parser: ArgumentParser, option: str, form: str, meaning: str) -> None:
@@ -24,15 +24,15 @@ def add_environment(parser: ArgumentParser) -> None:
     parser.add_argument("--max-episode-steps", type=count, metavar="N", help="a time limit for each episode")
 
 
-def environment(arguments: Namespace) -> "Problem":
+def environment(arguments: Namespace, states: "Coding | None" = None) -> "Problem":
     from rlc.mdp import resolve
 
-    return resolve(arguments.env, **environment_options(arguments))
+    return resolve(arguments.env, **environment_options(arguments, states))
 
 
-def environment_options(arguments: Namespace) -> dict[str, Any]:
+def environment_options(arguments: Namespace, states: "Coding | None") -> dict[str, Any]:
     options: dict[str, Any] = pairs("--env-option", arguments.env_option)
-    flagged = table_options(arguments)
+    flagged = table_options(arguments) | ({"states": states} if states else {})
     if arguments.max_episode_steps is not None:
         flagged["max_episode_steps"] = arguments.max_episode_steps
     if twice := flagged.keys() & options.keys():

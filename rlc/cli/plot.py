@@ -11,6 +11,7 @@ from rlc.experiments.export import check_csv_path, export_csv
 from rlc.experiments.ranking import RANKED, check_measure
 from rlc.experiments.store import open_store
 from rlc.plots import charts
+from rlc.plots.observations import Plane
 from rlc.plots.pictures import check_plot_path
 from rlc.support.diagnostics import InputError
 from rlc.support.experiment_folder import parts_of
@@ -18,7 +19,7 @@ from rlc.support.outputs import check_apart
 from rlc.training.recording import record_names
 
 _KINDS_FOR = {"parameter": ["sensitivity"], "run": ["maps"], "smooth": ["curves"], "ylim": ["curves", "sensitivity"]}
-_KINDS_FOR |= {"record": ["curves"]}
+_KINDS_FOR |= {"record": ["curves"], "dimensions": ["maps"], "at": ["maps"]}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,6 +30,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--measure", choices=RANKED, default="score", help="for sensitivity, and to pick the best")
     parser.add_argument("--parameter", metavar="NAME", help="draw the sensitivity to this parameter")
     parser.add_argument("--run", type=options.count, metavar="I", help="draw maps of this run, not of the mean Q")
+    drawn = "with bins or tiles: the two dimensions of the observation that maps show; default: the first two"
+    parser.add_argument("--dimensions", type=options.count, nargs=2, metavar=("I", "J"), help=drawn)
+    parser.add_argument("--at", action="append", metavar="I=VALUE", help="hold another there; default: in its middle")
     parser.add_argument("--record", action="append", metavar="NAMES", help="draw just these records")
     parser.add_argument("--smooth", type=options.count, metavar="N", help="episodes or bins in a point of a curve")
     parser.add_argument("--ylim", type=float, nargs=2, metavar=("LOW", "HIGH"), help="the vertical range")
@@ -52,7 +56,9 @@ def run(arguments: Namespace) -> int:
         elif kind == "sensitivity":
             charts.plot_sensitivity(design, rows, path, measure, arguments.parameter, ylim)
         else:
-            charts.plot_learned(gathered, store.problem(), rows, path, measure, arguments.run)
+            held = options.named_values("--at", arguments.at or ())
+            plane = Plane.of(design, arguments.dimensions, {int(i) if i.isdecimal() else i: x for i, x in held.items()})
+            charts.plot_learned(gathered, plane or store.problem(), rows, path, measure, arguments.run)
         print(f"Saved {path}")
     if table:
         export_csv(to_dataset(gathered), table)

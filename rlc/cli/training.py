@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 
 from rlc.cli import options, tables
+from rlc.cli.coding import add_coding, coding
 from rlc.cli.inputs import watched_inputs
 from rlc.cli.terminal import working
 from rlc.codegen.monitors import OF_ACTIONS, OF_VALUES
@@ -29,6 +30,7 @@ GridValues = dict[str, list[Value]]
 def add_training(parser: ArgumentParser, picture: str) -> None:
     parser.add_argument("algorithms", nargs="+", metavar="ALGORITHM", help="the name or path of a spec")
     options.add_environment(parser)
+    add_coding(parser)
     add_count = partial(parser.add_argument, type=options.count, metavar="N")
     add_budget = partial(parser.add_mutually_exclusive_group().add_argument, type=options.count, metavar="N")
     add_budget("--episodes", help=f"episodes in a run; default: {EPISODES}")
@@ -96,8 +98,8 @@ def _check_outputs(arguments: Namespace, inputs: list[FilePath]) -> None:
 
 
 def _experiment(arguments: Namespace, grid: GridValues | None) -> Experiment:
-    params = options.settings(arguments)
-    env, episodes, steps = options.environment(arguments), arguments.episodes, arguments.steps
+    params, states = options.settings(arguments), coding(arguments)
+    env, episodes, steps = options.environment(arguments, states), arguments.episodes, arguments.steps
     is_adjusted = any(name.startswith(PROBLEM_PREFIX) for name in (*params, *(grid or ())))  # and so is made again
     if episodes is None and steps is None:
         endless = not env.max_episode_steps and env.endless_state() is not None
@@ -105,7 +107,7 @@ def _experiment(arguments: Namespace, grid: GridValues | None) -> Experiment:
     return make_experiment(
         arguments.algorithms,
         arguments.env if is_adjusted else env,
-        env_options=options.environment_options(arguments) if is_adjusted else None,
+        env_options=options.environment_options(arguments, states) if is_adjusted else None,
         grid=grid,
         params=params,
         runs=env.default_runs if arguments.runs is None else arguments.runs,

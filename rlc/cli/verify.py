@@ -7,10 +7,12 @@ from contextlib import redirect_stdout
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from rlc.cli import options
+from rlc.cli.coding import add_coding, coding
 from rlc.cli.status import DONE, FAILED
+from rlc.mdp import resolve
 from rlc.project import find_specs
 from rlc.support.caching import cache_folder
-from rlc.support.diagnostics import SpecError
+from rlc.support.diagnostics import InputError, SpecError
 from rlc.verification.driver import EXAMPLES, PROPERTIES, verify
 
 
@@ -22,6 +24,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--examples", type=options.count, default=EXAMPLES, metavar="N", help=f"cases for a check; default: {EXAMPLES}")
     add("--seed", type=options.count, default=0, metavar="N", help="another seed tries other cases")
     add("--env", metavar="MODULE:NAME", help="a simulator of your own, to follow the training loop on")
+    add_coding(parser)
     options.add_settings(parser)
     options.add_device(parser)
     options.add_json(parser)
@@ -30,6 +33,10 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     set_hypothesis_home_dir(cache_folder() / "hypothesis")  # or it would write into the user's folder
     given = {name: getattr(arguments, name) for name in ("against", "examples", "seed", "only", "device", "env")}
+    if states := coding(arguments):
+        if arguments.env is None:
+            raise InputError("these bins or tiles are for a simulator: name it with --env. Without, verify has its own")
+        given["env"] = resolve(arguments.env, states=states)
     results = []
     for path in find_specs(arguments.specs):
         try:

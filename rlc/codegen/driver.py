@@ -1,6 +1,7 @@
 """The stages from a checked spec to a module's text, and what a caller must know to use that module."""
 
 import marshal
+import math
 from collections.abc import Mapping, MutableMapping
 from dataclasses import dataclass
 from functools import cache
@@ -107,6 +108,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["prod"] = math.prod
     environment.filters |= {"as_text": _as_text, "repr": repr}
     return environment
 

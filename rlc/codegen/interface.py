@@ -10,6 +10,7 @@ from rlc.codegen.variables import CAPACITY, LEGAL, Buffer, Code, Variable
 from rlc.ir import N_ACTIONS, N_STATES
 
 VALUES = Buffer("out", "q", shape=(N_STATES, N_ACTIONS))  # that `values` fills
+VALUES_AT = Buffer("out", "q", shape=(N_ACTIONS,))  # over tiles, for one state
 
 
 def _tuple(items: Sequence[object]) -> str:
@@ -29,10 +30,12 @@ def new_array(module: Module, buffer: Buffer) -> str:
     """How `init` makes an array."""
     assert isinstance(module.spec, ir.Algorithm)
     shape, name = _shape(module, buffer.shape), module.name(buffer)
+    tiling = module.spec.tiling
+    tiles = f", tiles=(n_states, {tiling.tilings})" if tiling and N_STATES in buffer.shape else ""
     if buffer in map(module.table, module.spec.inputs):
-        return f'rt.given({shape}, {name}, "{name}")'
+        return f'rt.given({shape}, {name}, "{name}"{tiles})'
     if buffer == module.table(module.spec.q0_table.name):
-        return f"rt.table({shape}, {'0.0 if q0 is None else ' * (module.spec.q0_table.initial is None)}q0)"
+        return f"rt.table({shape}, {'0.0 if q0 is None else ' * (module.spec.q0_table.initial is None)}q0{tiles})"
     if buffer == STREAM:
         return "rt.stream(seed)"
     if buffer.initial:
@@ -42,17 +45,18 @@ def new_array(module: Module, buffer: Buffer) -> str:
 
 def argument_checks(module: Module, used: Collection[Variable], with_legal: bool = False) -> Code:
     """Check the `used` variables. The lines leave n_states set, and n_actions too if it is needed."""
-    given = [buffer for buffer in (*module.state, VALUES) if buffer in used]
+    given, tiling = [buffer for buffer in (*module.state, VALUES, VALUES_AT) if buffer in used], module.spec.tiling
     needs_width = (
         with_legal or WIDTH in used or any("n_actions" in size.symbols for buffer in given for size in buffer.shape)
     )
     axes = [N_STATES, N_ACTIONS] if needs_width else [N_STATES]
     for axis in axes:
-        if not module.size(axis, given):  # take one more array, just for its size
+        if not module.size(axis, given) and not (tiling and axis == N_STATES):  # take one more array, just for its size
             given += [buffer for buffer in module.state if axis in buffer.shape][:1]
 
     lines, uses = [_type_check(module.name(buffer), buffer) for buffer in given], set[Variable](given)
     sizes = {axis: size.text for axis in axes if (size := module.size(axis, given))}
+    sizes |= {N_STATES: str(tiling.n_tiles)} if tiling else {}
     lines += [f"{axis} = {size}" for axis, size in sizes.items()]
     for axis, variable in zip(axes, (HEIGHT, WIDTH), strict=False):
         if axis not in sizes:
@@ -65,7 +69,7 @@ def argument_checks(module: Module, used: Collection[Variable], with_legal: bool
         if any(sizes.get(size) != f"{name}.shape[{axis}]" for axis, size in enumerate(buffer.shape)):
             lines.append(f"if {name}.shape != {_expected_shape(module, buffer, given)}:")
             lines.append(f'    raise ValueError("{name} must have the shape {_tuple(buffer.shape)}, as from init")')
-    if with_legal:
+    if with_legal and not tiling:
         lines.append("rt.require_legal(legal, n_states, n_actions)")
         uses.add(LEGAL)
     return Code("\n".join(lines), frozenset(uses) | numbers.uses)

@@ -52,7 +52,8 @@ class Lanes:
         assert variant.n_actions is not None
         known = variant.known_sizes
         if variant.simulator:
-            known["n_states"] = math.prod(variant.simulator.sizes)
+            tiling = self._algorithm.tiling
+            known["n_states"] = tiling.n_tiles if tiling else math.prod(variant.simulator.sizes)
         lengths: list[tuple[Variable, int, int]] = [
             (buffer, axis, size.value(known))
             for buffer in self._module.state

@@ -5,6 +5,7 @@ from rlc.codegen.variables import CAPACITY, Buffer, Dtype, Part, table_key
 from rlc.codegen.variant import Variant
 from rlc.ir import N_ACTIONS, N_STATES, Size
 from rlc.passes.steps import STEPS
+from rlc.passes.tiles import SHARES
 from rlc.passes.traces import Trace
 
 _PAIRS = N_STATES * N_ACTIONS
@@ -28,6 +29,7 @@ FAULT = _buffer("faults.first", "fault", (1,), "int64", "1 + the number of the f
 GUESSES = _buffer("guesses.actions", "guesses", (N_STATES,), "uint8", "the last greedy action of each state")
 WORK = _buffer("scratch.work", "work", (1,), "int64", "the rounds of loops since Ctrl-C could last get through", True)
 ROWS = "scratch.rows"
+_SHARES = _buffer(table_key(SHARES), "shares", (2, N_ACTIONS), "float64", "room for the change of a row", True)
 
 
 def learner_parts(algorithm: ir.Algorithm, variant: Variant, held_rows: int = 0) -> list[Part]:
@@ -36,7 +38,7 @@ def learner_parts(algorithm: ir.Algorithm, variant: Variant, held_rows: int = 0)
     if trace := Trace.of(algorithm, variant.defers_fold):
         parts.append(_trace(trace))
     if planning := algorithm.planning:
-        parts.append(_replay(planning.replay) if planning.replay else _model(planning, variant))
+        parts.append(_replay(planning.replay, _state_type(algorithm)) if planning.replay else _model(planning, variant))
     if algorithm.planning and algorithm.planning.priority:
         parts.append(_queue())
     if algorithm.returns:
@@ -46,7 +48,8 @@ def learner_parts(algorithm: ir.Algorithm, variant: Variant, held_rows: int = 0)
         about = f"each step's {', '.join(dict(algorithm.steps.columns))}"
         parts.append(Part("steps", (_buffer(table_key(STEPS), STEPS, shape, "float64", about, True),)))
     rows = _buffer(ROWS, "row_space", (held_rows, N_ACTIONS), "float64", "room for rows that are used twice", True)
-    if scratch := (rows,) * bool(held_rows) + (WORK,) * algorithm.has_loops:
+    has_shares = bool(algorithm.tiling) and any(isinstance(n, ir.Assign) and n.entry.over for n in algorithm.nodes)
+    if scratch := (rows,) * bool(held_rows) + (WORK,) * algorithm.has_loops + (_SHARES,) * has_shares:
         parts.append(Part("scratch", scratch))
     if variant.notes_faults and algorithm.faults:
         parts.append(Part("faults", (FAULT,)))
@@ -58,7 +61,11 @@ def learner_parts(algorithm: ir.Algorithm, variant: Variant, held_rows: int = 0)
 def table_buffer(table: ir.Table) -> Buffer:
     is_users = table.role in ("table", "count", "input")
     key, about = table_key(table.name), _ABOUT[table.role]
-    return Buffer(key, table.name, is_users, shape=table.sizes, initial=table.initial or 0.0, about=about)
+    return Buffer(key, table.name, is_users, shape=table.sizes, initial=table.first_weight, about=about)
+
+
+def _state_type(algorithm: ir.Algorithm) -> Dtype:
+    return "int64" if algorithm.tiling else "uint32"
 
 
 def _trace(trace: Trace) -> Part:
@@ -78,9 +85,9 @@ def _model(planning: ir.Planning, variant: Variant) -> Part:
     return Part("model", buffers, "model.j2")
 
 
-def _replay(size: Size) -> Part:
+def _replay(size: Size, states: Dtype) -> Part:
     buffers = (
-        _buffer("replay.steps", "replay_steps", (size, 4), "uint32", "the latest transitions", True),
+        _buffer("replay.steps", "replay_steps", (size, 4), states, "the latest transitions", True),
         _buffer("replay.rewards", "replay_rewards", (size,), "float64", "their rewards", True),
         _buffer("replay.count", "replay_count", (1,), "int64", "how many have been stored"),
     )
@@ -97,8 +104,9 @@ def _queue() -> Part:
 
 
 def _history(algorithm: ir.Algorithm, returns: ir.Returns) -> Part:
+    states = _state_type(algorithm)
     buffers = [
-        _buffer("history.pairs", "history", (CAPACITY, 2), "uint32", "the pairs that wait for their return", True),
+        _buffer("history.pairs", "history", (CAPACITY, 2), states, "the pairs that wait for their return", True),
         _buffer("history.rewards", "history_rewards", (CAPACITY,), "float64", "their rewards", True),
         _buffer("history.held", "held", (2,), "int64", "how many wait, and where they have led"),
     ]

@@ -57,7 +57,7 @@ def measures_of(
     if with_masks:
         measures.append(Measure("legal", (N_STATES, N_ACTIONS), "bool", copies=LEGAL))
     if not algorithm.value_table:
-        measures.append(Measure("q", (N_STATES, N_ACTIONS), filled_by="write_values"))
+        measures.append(Measure("q", (algorithm.value_rows, N_ACTIONS), filled_by="write_values"))
     tables = [table for table in algorithm.tables if table.role != "input" and table.name not in (ir.TIME, ir.BEGUN)]
     return measures + [Measure(table_key(table.name), table.sizes, copies=table_buffer(table)) for table in tables]
 
@@ -70,7 +70,8 @@ def record_key(name: str) -> str:
 def _of_records(algorithm: ir.Algorithm, names: tuple[str, ...]) -> Iterator[Measure]:
     """The loop only marks the greedy actions, whose value is found afterwards."""
     yield Measure("records.at_step", (RECORDS,), "int64", "record")
-    shapes = {table.name: table.sizes for table in algorithm.tables if table.is_learned} | {"q": (N_STATES, N_ACTIONS)}
+    shapes = {table.name: table.sizes for table in algorithm.tables if table.is_learned}
+    shapes["q"] = algorithm.value_rows, N_ACTIONS
     for name in names:
         yield Measure(record_key(name), (RECORDS, *shapes.get(name, ())), moment="record")
     if set(OF_VALUES[1:]) & set(names):

@@ -65,6 +65,7 @@ class Module:
         for variable in sorted([*first, *last], key=lambda variable: not variable.is_users):
             self.name(variable)
         self.action = self.namer.fresh("b")  # in every loop over actions
+        self.tile_function = self.namer.fresh("tile") if spec.tiling else ""
 
     def _add_measures(self, algorithm: ir.Algorithm) -> None:
         variant = self.variant
@@ -122,6 +123,11 @@ class Module:
         if "n_states" in self.variant.known_sizes:
             return Code(str(self.variant.known_sizes["n_states"]))
         return self.size(N_STATES, self.state) or self.code(HEIGHT)
+
+    @property
+    def state_bound(self) -> Code:
+        """What every state is below."""
+        return Code(str(self.spec.tiling.n_cells)) if self.spec.tiling else self.height
 
     def length(self, size: ir.Size, sizes_are_named: bool = False) -> Code:
         """Any size as a whole number. With `sizes_are_named`, the function has n_states and n_actions at hand."""

@@ -35,7 +35,7 @@ def recording_part(algorithm: ir.Algorithm, names: tuple[str, ...], copies: list
         lanes_own("recording", "tally", 3),  # the regret; the optimal steps since the last point; that point's step
     ]
     if not algorithm.value_table and set(OF_VALUES) & set(names):
-        variables.append(lanes_own("recording", "computed_q", N_STATES, N_ACTIONS, is_scratch=True))
+        variables.append(lanes_own("recording", "computed_q", algorithm.value_rows, N_ACTIONS, is_scratch=True))
     return Part("recording", (*variables, *copies))
 
 

@@ -67,8 +67,8 @@ class Statements(Sampling):
             case ir.Mark(place, value):
                 index = ", ".join(map(self.text, place)) + (", 0" if columns else "")
                 return f"rt.mark({trace}, {self.use(active)}, {index}, {self.text(value)})"
-            case ir.ClearOthers():
-                return f"rt.clear_others({trace}, {self.text(ir.S)}, {self.text(ir.A)})"
+            case ir.ClearOthers(state):
+                return f"rt.clear_others({trace}, {self.text(state)}, {self.text(ir.A)})"
         assert isinstance(statement, ir.Fold)
         name, member = statement.table, statement.member
         table = self.entry(ir.Read(name, member)) if member else self.use(self.module.table(name))

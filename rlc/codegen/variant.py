@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from rlc import ir
+
 MAX_VECTOR_ACTIONS = 64
 
 
@@ -11,11 +13,12 @@ class SimulatorForm:
     module: str  # that has its compiled functions
     sizes: tuple[int, ...]  # of an observation
     is_seen_as_tuple: bool
-    is_hidden: bool
+    observes: bool
     is_tuple: bool  # the state
     reals: tuple[bool, ...]  # for each of its numbers, whether that is a float
     params: tuple[tuple[str, tuple[int, ...]], ...]  # each one's name and, for tuples, their shape
     ending_share: float  # of some steps at random, those that terminated
+    cells: ir.Tiling | None = None  # if observations are real numbers
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Variant:
     records_masks: bool = False
     outcomes: int | None = None  # the problem's outcomes for each pair, if padded to one number
     noisy: bool = False
+    is_tiled: bool = False
     recording: Recording | None = None
     watches: bool = False  # a run stops once its greedy policy is stable
 
@@ -82,4 +86,4 @@ class Variant:
     @property
     def guesses(self) -> bool:
         """Whether to remember each state's last choice. A run alone has no other work to overlap."""
-        return self.picks_by_bits and not self.interleaved
+        return self.picks_by_bits and not self.interleaved and not self.is_tiled

@@ -132,6 +132,7 @@ class Design:
     every: int | None = None
     records: list[str] | None = None  # those that are one number at a point; the others are among the cells' tables
     until_stable: int | None = None
+    states: dict[str, Any] | None = None  # the bins or tiles
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Design":

@@ -119,6 +119,7 @@ def make_experiment(
         every=first.every,
         records=numbers or None,
         until_stable=first.until_stable,
+        states=problem.coding.record if problem.coding else None,
     )
     if first.bins and first.bins < min(FINAL_PART, first.budget.total):
         raise InputError(f"a sweep needs at least {FINAL_PART} bins, as its final score is that of their last tenth")
@@ -155,7 +156,7 @@ def _problems(
         if axes and problem.live:
             raise InputError(f"{problem.name} is stepped live, so a grid cannot vary it: sweep each setting by itself")
         first = next(iter(problems.values()))
-        for trait in ("n_states", "n_actions", "max_episode_steps"):
+        for trait in ("n_states", "coding", "n_actions", "max_episode_steps"):
             if getattr(problem, trait) != getattr(first, trait):
                 raise InputError(f"{', '.join(axes)} changes {trait}, so no grid can vary it: sweep each value alone")
     return problems

@@ -11,7 +11,8 @@ _DIMENSIONS = {ir.STATES: "state", ir.ACTIONS: "action"}
 
 
 def _record(table: ir.Table, job: Job) -> TableRecord:
-    axes = tuple(_DIMENSIONS.get(axis, axis.name) for axis in table.axes)
+    names = _DIMENSIONS | ({ir.STATES: "tile"} if table.tilings else {})
+    axes = tuple(names.get(axis, axis.name) for axis in table.axes)
     return TableRecord(
         table.name, axes, table.shape(job.dimensions) if axes else (), table.name == job.algorithm.value_table
     )
@@ -25,10 +26,10 @@ def tables_of(job: Job) -> tuple[TableRecord, ...]:
 
 def recorded_tables(job: Job) -> dict[str, TableRecord]:
     """The records that are more than one number at a point, by name."""
-    tables = {table.name: table for table in job.algorithm.tables if table.is_learned}
-    tables["q"] = ir.Table("q", (ir.STATES, ir.ACTIONS))
-    ends = {name: _record(tables[name], job) for name in job.records if name in tables and tables[name].axes}
-    for name in tables.keys() & map(over_time, job.records):
+    known = {table.name: _record(table, job) for table in job.algorithm.tables if table.is_learned}
+    known["q"] = TableRecord("q", ("state", "action"), (job.env.n_states, job.env.n_actions), False)
+    ends = {name: known[name] for name in job.records if name in known and known[name].axes}
+    for name in known.keys() & map(over_time, job.records):
         raise InputError(f"{name} would be both a record and a table of {job.algorithm.name}: rename the table")
     points = job.dimensions["records"]
     return {

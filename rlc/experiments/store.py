@@ -191,7 +191,7 @@ def _prepare(store: Store, experiment: Experiment, origin: Mapping[str, Any]) ->
         for name in (PROBLEM, INITIAL_VALUES):
             (folder / name).unlink(missing_ok=True)
         is_plain = not (design.has_tables or design.every or design.until_stable)
-        version = 1 if is_plain else VERSION  # the oldest that can hold it
+        version = VERSION if design.states else 1 if is_plain else 2  # the oldest that can hold it
         manifest = {"format": FORMAT, "version": version, "digest": design.digest, "versions": _versions()}
         manifest |= {"origin": {**origin, **experiment.env.origin()}, "design": design.record}
         _write_manifest(folder, manifest)

@@ -27,12 +27,13 @@ MAX_NESTED_LOOPS = 8  # Python allows 20, and each may lie in a loop over action
 _METHODS: tuple[ir.Method, ...] = ("value iteration", "policy iteration", "relative value iteration")
 
 
-def check(source: str, name: str, path: str, settings: Mapping[str, str], edition: int) -> ir.Spec:
+def check(source: str, name: str, path: str, settings: Mapping[str, str], edition: int, is_tiled: bool) -> ir.Spec:
     """Text to IR. `settings` give parameters other defaults, as the text of numbers or expressions."""
     report = Report()
     with report.collecting():
         tree = parse(source)
-        spec = _Checker(Names(declare(tree, report), report, settings, edition), tree, name, path, source).spec()
+        declared = replace(declare(tree, report), is_over_tiles=is_tiled)
+        spec = _Checker(Names(declared, report, settings, edition), tree, name, path, source).spec()
     if report.diagnostics:
         raise SpecError(path, source, report.diagnostics)
     return spec

@@ -57,6 +57,7 @@ class Declarations:
     presets: dict[tuple[str, ...], Syntax] = field(default_factory=dict)
     checks: list[Syntax] = field(default_factory=list)
     misspelt_clause: bool = False
+    is_over_tiles: bool = False
 
     def add(self, item: Syntax) -> None:
         match item.rule, item.parts:

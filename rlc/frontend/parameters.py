@@ -21,6 +21,7 @@ OF_CLAUSE = {
 
 
 REPLAY = ir.Parameter("replay", 1, 1, math.inf, low_open=False, whole=True)
+_LARGEST_STEP = 2.0  # over tiles, where the next state has only some of the weights that were moved
 
 
 class Parameters:
@@ -41,7 +42,10 @@ class Parameters:
                 self.known[name] = None
                 with self._checker.report.collecting():
                     standard = prelude().values.get(name)
-                    self._set(self._ranged(name, item.parts[2] or (standard and standard.parts[2])), item.parts[1])
+                    parameter = self._ranged(name, item.parts[2] or (standard and standard.parts[2]))
+                    if declared.is_over_tiles and name == "alpha" and (item is standard or not item.parts[2]):
+                        parameter = replace(parameter, high=_LARGEST_STEP)
+                    self._set(parameter, item.parts[1])
         for clause, parameter in OF_CLAUSE.items():
             if at := declared.clauses.get(clause):
                 self.known[parameter.name] = None

@@ -97,3 +97,4 @@ from rlc.ir.statements import (
     tables_written,
     with_blocks,
 )
+from rlc.ir.tiles import Tiling, marks_by_mean

@@ -105,6 +105,12 @@ class Table:
     axes: tuple[Axis, ...] = ()
     initial: float | None = 0.0
     role: Literal["table", "count", "input", "clock", "trace"] = "table"
+    tilings: int = 0  # if its axis of states is one of tiles
+
+    @property
+    def first_weight(self) -> float:
+        """What its array is filled with."""
+        return (self.initial or 0.0) / (self.tilings or 1)
 
     @property
     def members(self) -> Size | None:

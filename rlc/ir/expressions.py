@@ -239,10 +239,12 @@ class Cell(Read):
 class Eligibility(Expr):
     """The trace of the current entry before it is marked. It appears only in `Spread.mark`."""
 
+    state: Expr = S  # or, after a pass, one of its tiles
+
 
 @dataclass(frozen=True)
 class Op(Typed):
-    """One of `OPERATORS`, applied element-wise. A pass may also use the tests isnan, isfinite and is_outside."""
+    """One of `OPERATORS`, applied element-wise. A pass may also use isnan, isfinite, is_outside and tile."""
 
     name: str
     args: tuple[Expr, ...]

@@ -22,6 +22,7 @@ class Loop(Node):
     state: Expr | None = None
     backward: bool = False
     is_over_steps: bool = False  # the stored ones, up to the latest
+    is_over_tilings: bool = False  # only a pass makes these
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Literal
 
 from rlc.ir import expressions as ex
-from rlc.ir.axes import Dimensions, Size, Table, parameter_key
+from rlc.ir.axes import N_STATES, Dimensions, Size, Table, parameter_key
 from rlc.ir.claims import Claim
 from rlc.ir.expressions import Expr, Node, mentions, walk
 from rlc.ir.faults import Fault, FaultError
@@ -16,6 +16,7 @@ from rlc.ir.loops import Across, Loop, Pick
 from rlc.ir.policies import marginal
 from rlc.ir.routines import Role, Routine
 from rlc.ir.statements import Block, Spread, tables_written
+from rlc.ir.tiles import Tiling
 
 Method = Literal["value iteration", "policy iteration", "relative value iteration"]
 # The clocks behind `tau`, `t` and `on episode start`. No table of a spec can have these names.
@@ -127,6 +128,7 @@ class Spec:
     claims: tuple[Claim, ...] = field(repr=False)
     target: Expr | None = field(repr=False)  # the value of s' that is bootstrapped, if the spec names one
     preset: str | None = field(repr=False)  # the standard target, such as "double max" or "return"
+    tiling: Tiling | None = field(default=None, kw_only=True, repr=False)
 
     @property
     def defaults(self) -> dict[str, float | str]:
@@ -144,7 +146,9 @@ class Spec:
         return set()
 
     def dimensions(self, n_states: int, n_actions: int, numbers: Mapping[str, float]) -> Dimensions:
+        """For a problem with so many states and actions."""
         sizes = {parameter_key(name): int(numbers[name]) for name in self.size_parameters}
+        n_states = self.tiling.n_tiles if self.tiling else n_states
         return {"n_states": n_states, "n_actions": n_actions, **sizes}
 
     @property
@@ -349,9 +353,14 @@ class Algorithm(Spec):
     def value_table(self) -> str | None:
         """The table that is q itself, if there is one."""
         match self.value:
-            case ex.Read(name, index) if index == (ex.S, ex.Each(ex.S)):
+            case ex.Read(name, index) if index == (ex.S, ex.Each(ex.S)) and not self.tiling:
                 return name
         return None
+
+    @property
+    def value_rows(self) -> Size:
+        """Of q. Over tiles, it has the values at the centre of each bin."""
+        return Size.of(self.tiling.n_bins) if self.tiling else N_STATES
 
     def table(self, name: str) -> Table:
         return next(table for table in self.tables if table.name == name)

@@ -6,7 +6,7 @@ from typing import Any
 
 from rlc.ir.expressions import Expr, LetVar, Node, Read, bounds_of, walk
 from rlc.ir.faults import Fault
-from rlc.ir.loops import Looping
+from rlc.ir.loops import Loop, Looping
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,7 @@ class Spread(Statement):
     mark: Expr
     decay: Expr
     clears: bool
+    tilings: Loop | None = None  # from a pass: an entry is cleared and marked in each round
 
 
 def with_blocks(
@@ -112,7 +113,9 @@ class Mark(Statement):
 
 @dataclass(frozen=True)
 class ClearOthers(Statement):
-    """Zero the trace of every action of s but a."""
+    """Zero the trace of every action of a state but a."""
+
+    state: Expr
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Problems to learn on: tables and their importers, simulators, live environments and the textbook's tasks."""
 
 from rlc.mdp.base import Grid, Problem
+from rlc.mdp.continuous import Bins, Coding, Tiles
 from rlc.mdp.live.environment import LiveEnvironment
 from rlc.mdp.model import MDP
 from rlc.mdp.phases import Phases
@@ -12,11 +13,14 @@ __all__ = [
     "MDP",
     "PROBLEMS",
     "AnyProblem",
+    "Bins",
+    "Coding",
     "Grid",
     "LiveEnvironment",
     "Phases",
     "Problem",
     "Simulator",
+    "Tiles",
     "resolve",
     "tabulate",
 ]

@@ -8,8 +8,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from rlc.mdp.continuous import Coding
 from rlc.mdp.options import refuse_options
 from rlc.support.archives import Archive
+from rlc.support.diagnostics import InputError
 from rlc.support.validators import seal
 
 Parts = dict[str, str]  # a hash of each named piece of a user's code and data
@@ -47,6 +49,7 @@ class Problem(ABC):
     n_actions: int
     max_episode_steps: int | None
     grid: Grid | None = None
+    coding: Coding | None = None  # of observations that are real numbers
     state_labels: tuple[str, ...] | None = None
     action_labels: tuple[str, ...] | None = None
 
@@ -74,6 +77,10 @@ class Problem(ABC):
     def with_options(self, options: Mapping[str, Any]) -> Self:
         refuse_options(options)
         return self
+
+    def with_coding(self, coding: Coding) -> Self:
+        """The same problem, seen through bins or tiles."""
+        raise InputError(f"{self.name} is a table, whose states have no numbers to put into {type(coding).__name__}")
 
     def pinned(self, seed: int) -> Self:
         """The problem for a training with this seed, which no later edit of its code or data can change."""

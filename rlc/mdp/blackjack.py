@@ -28,12 +28,9 @@ def standing_for(env: Any) -> Simulator | None:
 
     from rlc.mdp import gym
 
-    *wrappers, core = layers = list(gym.layers(env))
-    is_plain = type(core) is original.BlackjackEnv and all(type(each) in gym.HARMLESS_WRAPPERS for each in wrappers)
-    is_patched = any({"step", "reset", "_get_obs"} & vars(layer).keys() for layer in layers) or gym.mask_methods(env)
-    if not is_plain or is_patched or tuple(original.deck) != DECK:
+    if not gym.is_unchanged(env, original.BlackjackEnv) or tuple(original.deck) != DECK:
         return None
-    simulator = blackjack(gym.name_of(env), bool(core.natural), bool(core.sab))
+    simulator = blackjack(gym.name_of(env), bool(env.unwrapped.natural), bool(env.unwrapped.sab))
     return simulator.with_time_limit(limit) if (limit := gym.time_limit(env)) else simulator
 
 

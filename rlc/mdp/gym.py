@@ -43,6 +43,14 @@ def set_time_limit(env: Any, limit: int) -> Any:
     return env if wrappers else TimeLimit(env, limit)
 
 
+def is_unchanged(env: Any, original: type) -> bool:
+    """Whether it runs just the code of this class."""
+    *wrappers, core = layers(env)
+    is_plain = type(core) is original and all(type(each) in HARMLESS_WRAPPERS for each in wrappers)
+    own = (getattr(type(layer), name, None) for layer in layers(env) for name in vars(layer))
+    return is_plain and not any(map(inspect.isfunction, own)) and not mask_methods(env)
+
+
 def why_no_table(env: Any, action_mask: bool | None = None) -> str | None:
     """Why `env.unwrapped.P` is not known to equal stepping `env`, or None if it is."""
     if reason := why_no_check(env, action_mask):

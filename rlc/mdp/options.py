@@ -4,10 +4,11 @@ import ast
 import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
+from rlc.mdp.continuous import Coding
 from rlc.support.diagnostics import InputError, suggest
 from rlc.support.validators import whole
 
@@ -20,9 +21,10 @@ class Handling:
 
     action_mask: bool | None = None  # None honours any mask but Taxi's
     layout_seed: int | None = None
+    states: Coding | None = field(default=None, repr=False)  # saved experiments hold a hash of the repr
 
     @classmethod
-    def taken_from(cls, options: dict[str, Any], maker: Any) -> "Handling":
+    def taken_from(cls, options: dict[str, Any], maker: Any, states: Coding | None = None) -> "Handling":
         """Remove them from `options`, unless `maker` has a parameter of that name."""
         names = options.keys() & {"action_mask", "layout_seed"}
         if names and callable(maker):
@@ -30,7 +32,12 @@ class Handling:
         given = {name: options.pop(name) for name in names}
         seed = read_option("layout_seed", given.get("layout_seed"))
         action_mask = read_flag("action_mask", given.get("action_mask"))
-        return cls(action_mask, None if seed is None else whole("layout_seed", seed))
+        return cls(action_mask, None if seed is None else whole("layout_seed", seed), states)
+
+
+def take_coding(options: dict[str, Any]) -> Coding | None:
+    """Remove the option `states` if it is bins or tiles. Any other is the problem's own."""
+    return options.pop("states") if isinstance(options.get("states"), Coding) else None
 
 
 def refuse_options(options: Mapping[str, Any], name: str = "the environment") -> None:

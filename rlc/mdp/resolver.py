@@ -13,6 +13,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from rlc.mdp.continuous import Coding
 from rlc.mdp.files import from_file, from_table_options
 from rlc.mdp.grids import from_map
 from rlc.mdp.layouts import laid_out
@@ -20,7 +21,7 @@ from rlc.mdp.live.chance import Chance
 from rlc.mdp.live.environment import LiveEnvironment
 from rlc.mdp.live.reach import Recipe
 from rlc.mdp.model import MDP
-from rlc.mdp.options import Handling, options_taken, read_flag, read_option, read_options, refuse_options
+from rlc.mdp.options import Handling, options_taken, read_flag, read_option, read_options, refuse_options, take_coding
 from rlc.mdp.problems import ALIASES, PROBLEMS
 from rlc.mdp.simulators.simulator import Simulator
 from rlc.mdp.varying import Drawn, ProblemList, Varying
@@ -39,12 +40,14 @@ def resolve(env: Any, /, **options: Any) -> AnyProblem:
     of a text map or of a table of outcomes, a DataFrame of outcomes, or a list with a problem for each run.
     `max_episode_steps` replaces the time limit of any of them; other options are a simulator's parameters, or go to
     whatever builds it, and may be given as text. rlc keeps `action_mask`, which turns a Gymnasium environment's mask
-    on or off, and `layout_seed`, which fixes what a factory draws at random.
+    on or off, and `layout_seed`, which fixes what a factory draws at random. `states` may be Bins or Tiles.
     """
     if isinstance(env, list | tuple) and env and not isinstance(env[0], list | tuple | dict):
         return ProblemList(resolve(member, **options) for member in env)
     limit = read_option("max_episode_steps", options.pop("max_episode_steps", None))
-    problem = _from_name(env, options) if isinstance(env, str) else _from_object(env, options)
+    states = take_coding(options)
+    problem = _from_name(env, options, states) if isinstance(env, str) else _from_object(env, options, states)
+    problem = problem.with_coding(states) if states else problem
     return problem if limit is None else problem.with_time_limit(limit)
 
 
@@ -53,7 +56,7 @@ def tabulate(env: Any, /, **options: Any) -> MDP:
     return resolve(env, **options).tabulated()
 
 
-def _from_name(name: str, options: dict[str, Any]) -> AnyProblem:
+def _from_name(name: str, options: dict[str, Any], states: Coding | None) -> AnyProblem:
     key = re.sub(r"[ -]", "_", name.strip().lower())
     if build := PROBLEMS.get(ALIASES.get(key, key)):
         return _built_in(build, options)
@@ -65,13 +68,13 @@ def _from_name(name: str, options: dict[str, Any]) -> AnyProblem:
         factory = ImportedFactory(match[1], match[2], {}, str(Path.cwd()))
         target = factory.load()
         maker = target.ingredients()[0] if isinstance(target, Recipe) else target  # the module may register an id
-        handling = Handling.taken_from(options, maker)
+        handling = Handling.taken_from(options, maker, states)
         return _from_factory(replace(factory, options=options), name, handling)
 
     from rlc.mdp import gym_ids
 
     if gym_ids.is_registered(name):
-        handling = Handling.taken_from(options, gym_ids.creator(name))
+        handling = Handling.taken_from(options, gym_ids.creator(name), states)
         return _from_factory(gym_ids.Registered(name, options), name, handling)
     if FILE_NAME.fullmatch(name):
         raise InputError(f"there is no file {name}")
@@ -86,13 +89,13 @@ def _built_in(build: Callable[..., Any], options: dict[str, Any]) -> AnyProblem:
     return Drawn(build, arguments) if each_run else build(**arguments)
 
 
-def _from_object(env: Any, options: dict[str, Any]) -> AnyProblem:
+def _from_object(env: Any, options: dict[str, Any], states: Coding | None) -> AnyProblem:
     if isinstance(env, os.PathLike):
         return from_file(Path(env), options)
     if hasattr(env, "iloc"):
         return from_table_options(env, options)
     if callable(env):
-        name, handling = getattr(env, "__name__", "the factory"), Handling.taken_from(options, env)
+        name, handling = getattr(env, "__name__", "the factory"), Handling.taken_from(options, env, states)
         return _from_factory(partial(_call, env, name, options), name, handling)
     if isinstance(env, AnyProblem):
         return env.with_options(options)
@@ -103,7 +106,7 @@ def _from_object(env: Any, options: dict[str, Any]) -> AnyProblem:
             "an environment is an MDP, a Simulator, a name, a path, a gymnasium.Env or a function that makes one, "
             f"not {type(env).__name__}{hint}"
         )
-    handling = Handling(read_flag("action_mask", options.pop("action_mask", None)))
+    handling = Handling(read_flag("action_mask", options.pop("action_mask", None)), states=states)
     refuse_options(options)
     return _from_environment(env, handling)
 
@@ -119,6 +122,11 @@ def _from_environment(env: Any, handling: Handling, factory: Callable[[], Any] |
         from rlc.mdp.blackjack import standing_for
 
         if simulator := standing_for(env):
+            return simulator
+    if handling.states:
+        from rlc.mdp import control
+
+        if simulator := control.standing_for(env, handling.states):
             return simulator
     if factory:
         live, other = LiveEnvironment(factory, env, handling, _checked_table), factory()

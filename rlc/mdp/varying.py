@@ -9,6 +9,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 
 from rlc.mdp.base import Lineup, Problem
+from rlc.mdp.continuous import Coding
 from rlc.mdp.model import MDP
 from rlc.support.caching import digest
 from rlc.support.diagnostics import InputError
@@ -56,6 +57,7 @@ class Composite(Varying):
         self.name, self.n_states, self.n_actions = first.name, first.n_states, first.n_actions
         self.max_episode_steps, self.is_table = first.max_episode_steps, first.is_table
         self.state_labels, self.action_labels = first.state_labels, first.action_labels
+        self.coding = first.coding
         self.changes = tuple(sorted({step for member in self.members for step in member.changes}))
 
     @abstractmethod
@@ -71,6 +73,9 @@ class Composite(Varying):
 
     def with_options(self, options: Mapping[str, Any]) -> Self:
         return self._each(lambda member: member.with_options(options))
+
+    def with_coding(self, coding: Coding) -> Self:
+        return self._each(lambda member: member.with_coding(coding))
 
     def pinned(self, seed: int) -> Self:
         return self._each(lambda member: member.pinned(seed))
@@ -90,7 +95,8 @@ def _check_alike(first: Problem, other: Problem, what: str) -> None:
         raise InputError(f"{other.name} is stepped live, so it cannot be one of {what}: write it as a Simulator")
     if first.is_table != other.is_table:
         raise InputError(f"{what} must all be tables, or all be one simulator: rlc.tabulate gives a simulator's table")
-    traits = {"n_states": "states", "n_actions": "actions", "max_episode_steps": "max_episode_steps"}
+    traits = {"n_states": "states", "coding": "states", "n_actions": "actions"}
+    traits["max_episode_steps"] = "max_episode_steps"
     for trait, words in (traits | {"state_labels": "states", "action_labels": "actions"}).items():
         one, two = getattr(first, trait), getattr(other, trait)
         if one != two and not (trait.endswith("labels") and None in (one, two)):

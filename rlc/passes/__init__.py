@@ -8,6 +8,7 @@ from rlc.passes.expectations import with_closed_forms
 from rlc.passes.exponentials import with_safe_exponentials
 from rlc.passes.steps import storing, with_steps_in_a_table
 from rlc.passes.termination import with_termination_guarded
+from rlc.passes.tiles import with_weights
 from rlc.passes.traces import Trace
 
 
@@ -30,6 +31,8 @@ def rewrite(spec: ir.Spec, defers_fold: bool = False) -> Rewritten:
         if isinstance(spec, ir.Algorithm) and spec.steps:
             routine = storing(routine, spec.steps) if role is ir.Role.STORE else routine
             routine = with_steps_in_a_table(routine, spec.steps)
+        if isinstance(spec, ir.Algorithm) and spec.tiling:
+            routine = with_weights(routine, spec)
         routines[role] = trace.marked_and_folded(routine) if trace else routine
     if trace and trace.is_deferred:
         routines[ir.Role.FOLD] = ir.Routine(trace.catch_up())

@@ -64,7 +64,7 @@ class Trace:
         """An expression that reads the true table and the true trace."""
         expr = expr.map(self._true)
         if isinstance(expr, ir.Eligibility):
-            entry = Read(TRACE, (ir.S, ir.A) if ir.ACTIONS in self.table.axes else (ir.S,))
+            entry = Read(TRACE, (expr.state, ir.A) if ir.ACTIONS in self.table.axes else (expr.state,))
             return ir.Named("trace", Op("*", (entry, _DECAY))) if self.is_deferred else entry
         if self.is_deferred and isinstance(expr, Read) and expr.table == self.table.name:
             return Op("+", (expr, self._not_yet_folded(expr)))
@@ -98,14 +98,9 @@ class Trace:
             ir.Let("change", next(numbers), self._true(spread.amount)),
             ir.Let("marked", next(numbers), mark),
         )
-        yield from (*chosen, change, marked)
-        member = tuple(let.variable for let in chosen)
-        if spread.clears and ir.ACTIONS in self.table.axes:
-            row = ir.S, ir.Each(ir.S)
-            yield from self._refunds(row, ir.If(Op("!=", (row[1], ir.A), Kind.FLAG), ir.ZERO, Read(TRACE, row)))
-            yield ir.ClearOthers()
-        yield from self._refunds(place, marked.variable)
-        yield ir.Mark(place, marked.variable)
+        yield from (*chosen, change)
+        member, marking = tuple(let.variable for let in chosen), tuple(self._marking(place, marked, spread.clears))
+        yield from [ir.For(spread.tilings, marking)] if spread.tilings else marking
         if not self.is_deferred:
             yield ir.Fold(name, member, change.variable, spread.decay)
             return
@@ -114,6 +109,15 @@ class Trace:
         size, (low, high) = Op("abs", (_DECAY,)), map(ir.Const, _SAFE_DECAYS)
         is_safe = Op("and", (Op("<=", (low, size), Kind.FLAG), Op("<=", (size, high), Kind.FLAG)), Kind.FLAG)
         yield ir.When(Op("not", (is_safe,), Kind.FLAG), self.catch_up())
+
+    def _marking(self, place: tuple[Expr, ...], marked: ir.Let, clears: bool) -> Iterator[ir.Statement]:
+        yield marked
+        if clears and ir.ACTIONS in self.table.axes:
+            row = place[0], ir.Each(ir.S)
+            yield from self._refunds(row, ir.If(Op("!=", (row[1], ir.A), Kind.FLAG), ir.ZERO, Read(TRACE, row)))
+            yield ir.ClearOthers(place[0])
+        yield from self._refunds(place, marked.variable)
+        yield ir.Mark(place, marked.variable)
 
     def _refunds(self, place: tuple[Expr, ...], new_trace: Expr) -> Iterator[ir.Statement]:
         """With a deferred fold, the table gives back what the new trace would wrongly collect from earlier steps."""

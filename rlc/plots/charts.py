@@ -12,6 +12,7 @@ from rlc.experiments.ranking import Row, gamma_text, measure_title, ranked
 from rlc.frontend import parameter_name
 from rlc.mdp import Problem
 from rlc.plots.maps import plot_maps
+from rlc.plots.observations import Plane
 from rlc.plots.pictures import picture
 from rlc.solving.greedy import greedy_actions
 from rlc.support.diagnostics import InputError, suggest
@@ -167,7 +168,7 @@ def plot_sensitivity(
 
 def plot_learned(
     gathered: GatheredRuns,
-    mdp: Problem | None,
+    over: Problem | Plane | None,
     rows: list[Row],
     path: FilePath,
     measure: str = "score",
@@ -189,13 +190,16 @@ def plot_learned(
         else:
             learned = {name: array[row.index, run] for name, array in gathered.arrays.items()}
             title = f"run {run}, diverged" if learned["diverged"] else f"run {run}"
-        legal = mdp.legal if mdp else None
+        legal = over.legal if isinstance(over, Problem) else None
         if design.masks:  # a run that never saw a state has all its actions as legal
             legal = learned["legal"] == learned["legal"].max(axis=1, keepdims=True)
-        policy = greedy_actions(learned["q"], legal)
-        v = np.take_along_axis(learned["q"], policy[:, None], axis=1)[:, 0]
+        q = learned["q"]
+        if isinstance(over, Plane):
+            q, legal = over.q(design, row.cell, learned), None if legal is None else legal[over.rows]
+        policy = greedy_actions(q, legal)
+        v = np.take_along_axis(q, policy[..., None], axis=-1)[..., 0]
         panels[f"{row.cell.label}: {title}"] = v, np.where(np.isfinite(v), policy, -1)
-    plot_maps(mdp, panels, path)
+    plot_maps(over, panels, path)
 
 
 def _unfinished(design: Design, row: Row) -> str:

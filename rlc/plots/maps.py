@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rlc.mdp import Grid, Problem
+from rlc.plots.observations import Plane
 from rlc.plots.pictures import picture
 from rlc.support.paths import FilePath
 
@@ -20,9 +21,11 @@ def plot_values(problem: Problem, v: np.ndarray, policy: np.ndarray, path: FileP
     plot_maps(problem, {problem.name + note: (v, policy)}, path)
 
 
-def plot_maps(problem: Problem | None, panels: Mapping[str, tuple[np.ndarray, np.ndarray]], path: FilePath) -> None:
+def plot_maps(
+    over: Problem | Plane | None, panels: Mapping[str, tuple[np.ndarray, np.ndarray]], path: FilePath
+) -> None:
     """As `plot_values`, for several titled (values, policy) pairs. Without a problem, states are only numbers."""
-    grid = problem.grid if problem else None
+    grid = over.grid if isinstance(over, Problem) else None
     height = float(np.clip(6.0 * grid.shape[0] / grid.shape[1], 1.2, 6.0)) + 0.7 if grid else 4.8
     columns = max(1, round(math.sqrt(len(panels) * height / 7.5)))
     rows = math.ceil(len(panels) / columns)
@@ -33,8 +36,10 @@ def plot_maps(problem: Problem | None, panels: Mapping[str, tuple[np.ndarray, np
             values = np.where(np.isfinite(v), v, np.nan)
             if grid:
                 _draw_grid(place, grid, values, np.asarray(policy))
+            elif isinstance(over, Plane):
+                over.draw(place, values, policy)
             else:
-                _draw_states(place, problem, values, np.asarray(policy))
+                _draw_states(place, over, values, np.asarray(policy))
 
 
 def _draw_grid(place: Any, grid: Grid, v: np.ndarray, policy: np.ndarray) -> None:

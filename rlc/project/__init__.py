@@ -10,4 +10,5 @@ from rlc.project.specs import (
     parse_spec,
     reconfigure,
     shipped_specs,
+    with_tiling,
 )

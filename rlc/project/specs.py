@@ -13,6 +13,7 @@ from typing import Any
 
 from rlc import ir
 from rlc.frontend import MAX_CHARACTERS, check, parameter_name
+from rlc.project.tiled import over_tiles
 from rlc.support.diagnostics import InputError, suggest
 from rlc.support.paths import FilePath, user_path
 
@@ -115,8 +116,16 @@ def stored_spec(source: str, name: str, path: str, edition: int) -> ir.Spec:
 
 
 @lru_cache(maxsize=256)
-def _checked(source: str, name: str, path: str, settings: tuple[tuple[str, str], ...], edition: int) -> ir.Spec:
-    return check(source, name, path, dict(settings), edition)
+def _checked(
+    source: str,
+    name: str,
+    path: str,
+    settings: tuple[tuple[str, str], ...],
+    edition: int,
+    tiling: ir.Tiling | None = None,
+) -> ir.Spec:
+    spec = check(source, name, path, dict(settings), edition, tiling is not None)
+    return over_tiles(spec, tiling) if tiling else spec
 
 
 @dataclass(frozen=True)
@@ -166,7 +175,14 @@ def _with_settings(spec: ir.Spec, texts: Mapping[str, str]) -> ir.Spec:
     if not texts:
         return spec
     settings = tuple(sorted({**dict(spec.settings), **texts}.items()))
-    return _checked(spec.source, spec.name, spec.path, settings, spec.edition)
+    return _checked(spec.source, spec.name, spec.path, settings, spec.edition, spec.tiling)
+
+
+def with_tiling(spec: ir.Spec, tiling: ir.Tiling | None) -> ir.Spec:
+    """The same spec over these tiles, or over plain states."""
+    if tiling == spec.tiling:
+        return spec
+    return _checked(spec.source, spec.name, spec.path, spec.settings, spec.edition, tiling)
 
 
 def reconfigure(configured: Configured, changes: Params) -> Configured:

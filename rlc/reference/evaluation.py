@@ -9,10 +9,9 @@ from typing import Any
 
 from rlc import ir
 from rlc.reference import wide, words
+from rlc.reference.weights import Entries, Index, Weights
 from rlc.reference.words import HALF, below, branch, high, low
 
-Index = tuple[int, ...]
-Entries = dict[Index, float]  # a whole table; a scalar has the one index ()
 Variables = dict[str | int | ir.Counter, Any]  # a routine's inputs and cells by name, its lets by number, and counters
 _FOLDS = {"max": ("max", -math.inf), "min": ("min", math.inf), "sum": ("+", 0.0), "prod": ("*", 1.0)}
 
@@ -31,11 +30,13 @@ class Evaluator:
         next_actions: Sequence[Sequence[int]] | None = None,
         dimensions: ir.Dimensions | None = None,
         steps: Sequence[Variables] = (),
+        weights: Weights | None = None,
     ) -> None:
         self.next_actions = next_actions or actions  # s' may be s again, with other legal actions
         self.tables, self.actions, self.numbers = tables, actions, numbers
         self.variables, self.drawn, self.rounded = variables, drawn, rounded
         self.dimensions, self.steps, self.eligibility = dimensions or {}, steps, 0.0
+        self.weights = weights or Weights()
         self._known: dict[object, Any] = {}  # reductions, which would otherwise be redone for each element of a row
 
     def value(self, expr: ir.Expr, action: int | None = None) -> Any:
@@ -267,7 +268,7 @@ _RULES: dict[type, Callable[[Evaluator, Any, int | None], Any]] = {
     ir.Discount: lambda now, expr, action: now.value(expr.gamma),
     ir.Param: lambda now, expr, action: now.numbers[expr.name],
     ir.Each: lambda _, expr, action: action,
-    ir.Read: lambda now, expr, action: now.tables[expr.table][now.index(expr, action)],
+    ir.Read: lambda now, expr, action: now.weights.read(now.tables[expr.table], expr, now.index(expr, action)),
     ir.Eligibility: lambda now, expr, action: now.eligibility,
     ir.Named: lambda now, expr, action: now.value(expr.value),
     ir.Repeat: lambda now, expr, action: now.value(expr.value),

@@ -1,12 +1,14 @@
 """A learner that runs an algorithm's IR, one statement at a time."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
 from typing import Any
 
 from rlc import ir
-from rlc.reference.evaluation import Entries, Evaluator, Index, Variables
+from rlc.reference.evaluation import Evaluator, Variables
 from rlc.reference.model import Model, Pair, Replay
+from rlc.reference.weights import Entries, Index, Weights
 from rlc.reference.words import Words
 
 
@@ -26,12 +28,15 @@ class Learner:
     ) -> None:
         self.algorithm, self.numbers, self.words = algorithm, numbers, words
         self.n_states, self.n_actions = len(legal), len(legal[0])
-        self.actions = [[b for b, allowed in enumerate(row) if allowed] for row in legal]
+        self.actions: Any = [[b for b, allowed in enumerate(row) if allowed] for row in legal]
+        if algorithm.tiling:
+            self.actions = defaultdict(lambda: list(range(self.n_actions)))
         self.next_actions = self.actions  # another list only while a step leads to a state under a new mask
         self.dimensions = algorithm.dimensions(self.n_states, self.n_actions, numbers)
         self.tables: dict[str, Entries] = {
-            table.name: dict.fromkeys(self._indices(table.axes), table.initial or 0.0) for table in algorithm.tables
+            table.name: dict.fromkeys(self._indices(table.axes), table.first_weight) for table in algorithm.tables
         }
+        self.weights = Weights(algorithm)
         traced = algorithm.spread and algorithm.table(algorithm.spread.entry.table)
         self.trace: Entries = dict.fromkeys(self._indices(traced.member_axes), 0.0) if traced else {}
         self.model = Model(bool(algorithm.planning and algorithm.planning.last_outcome))
@@ -70,7 +75,8 @@ class Learner:
 
     def values(self) -> Entries:
         """q, for every pair."""
-        rows = [self._now({"s": s}, {}) for s in range(self.n_states)]
+        tiling = self.algorithm.tiling
+        rows = [self._now({"s": tiling.middle(s) if tiling else s}, {}) for s in range(self.n_states)]
         return {(s, b): now.value(self.algorithm.value, b) for s, now in enumerate(rows) for b in range(self.n_actions)}
 
     def step(
@@ -138,12 +144,12 @@ class Learner:
         due = list(zip(self.held, self.returns_of([r for _, _, r in self.held], inputs), strict=True))
         first = self.tables.get(ir.TIME, {(): 0.0})[()] + 1 - len(due)
         due, self.held = (due, []) if ended else (due[:1], self.held[1:])
-        updated = set()
+        updated: set[object] = set()
         for later, ((s, a, _), G) in enumerate(due):
-            visit = (s, a) if self.algorithm.first_visit_by_pair else s
-            if not (returns.first_visit and visit in updated):
+            visits = {(row, a) if self.algorithm.first_visit_by_pair else row for row in self.weights.rows(s)}
+            if not (returns.first_visit and visits <= updated):
                 self.run(self.algorithm.update, {"s": s, "a": a, "G": G, ir.OWN_TIME.name: first + later})
-            updated.add(visit)
+            updated |= visits
 
     def returns_of(self, rewards: Sequence[float], last: Variables) -> list[float]:
         """The return from each of some successive steps, bootstrapped after the `last` of them."""
@@ -167,7 +173,7 @@ class Learner:
         return {site: self.words() for site in self._sites[id(routine)]}
 
     def _now(self, variables: Variables, drawn: Mapping[int, int]) -> Evaluator:
-        rest = self.rounded, self.next_actions, self.dimensions, self.steps
+        rest = self.rounded, self.next_actions, self.dimensions, self.steps, self.weights
         return Evaluator(self.tables, self.actions, self.numbers, variables, drawn, *rest)
 
     def _execute(self, block: ir.Block, variables: Variables, drawn: Mapping[int, int]) -> bool:
@@ -199,30 +205,40 @@ class Learner:
         return False
 
     def _assign(self, statement: ir.Assign, now: Evaluator) -> None:
-        entry, changes = statement.entry, {}
+        entry, changes = statement.entry, Entries()
         for b in now.legal(entry.over) if entry.over else [None]:
-            value = now.value(statement.value, b)
-            if statement.operator:
-                value = ir.OPERATORS[statement.operator](self.tables[entry.table][now.index(entry, b)], value)
-            changes[now.index(entry, b)] = value
+            value, index = now.value(statement.value, b), now.index(entry, b)
+            changes |= self.weights.assigned(self.tables[entry.table], entry, index, statement.operator, value)
         for index, value in changes.items():
             self._write(entry.table, index, value)
 
     def _spread(self, statement: ir.Spread, now: Evaluator) -> None:
         name, index = statement.entry.table, now.index(statement.entry)
         member, here = (index[:1], index[1:]) if self.algorithm.table(name).members else ((), index)
-        now.eligibility = self.trace[here]
-        amount, mark, decay = now.value(statement.amount), now.value(statement.mark), now.value(statement.decay)
+        rows = self.weights.rows(here[0])
+        amount = ir.OPERATORS["/"](now.value(statement.amount), len(rows))
+        marks, decay = self._marks(statement.mark, [(row, *here[1:]) for row in rows], now), now.value(statement.decay)
         if statement.clears:
-            self.trace.update({place: 0.0 for place in self.trace if place[0] == here[0]})
-        self.trace[here] = mark
+            self.trace.update({place: 0.0 for place in self.trace if place[0] in rows})
+        self.trace.update(marks)
         members = list(self._indices(self.algorithm.table(name).axes[: len(member)]))
         for place, eligibility in self.trace.items():
-            if eligibility != 0 or place == here:
+            if eligibility != 0 or place in marks:
                 self.tables[name][member + place] += eligibility * amount
                 for each in members:  # a deferred fold rounds the entry in all of them
                     self._write(name, each + place, self.tables[name][each + place])
                 self.trace[place] = 0.0 if abs(eligibility * decay) < ir.SMALLEST_TRACE else eligibility * decay
+
+    def _marks(self, mark: ir.Expr, places: list[Index], now: Evaluator) -> Entries:
+        def marked(eligibility: float) -> float:
+            fresh = self._now(now.variables, now.drawn)
+            fresh.eligibility = eligibility
+            return fresh.value(mark)
+
+        if not (self.algorithm.tiling and ir.marks_by_mean(mark)):
+            return {place: marked(self.trace[place]) for place in places}
+        mean = sum(self.trace[place] for place in places) / len(places)
+        return {place: marked(mean) + (self.trace[place] - mean) for place in places}
 
     def _write(self, table: str, index: Index, value: float) -> None:
         is_traced = self.algorithm.spread and self.algorithm.spread.entry.table == table

@@ -33,4 +33,5 @@ from .pacing import pace
 from .priorities import first_predecessor, next_predecessor, pop, push, queue_length, relink
 from .records import given, size, stream, table
 from .replay import replay, store
+from .tiles import cell_along, digit, tile_parts
 from .traces import clear_others, flushed, fold, mark

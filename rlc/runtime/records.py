@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+Tiles = tuple[int, int] | None  # how many a table has, and in how many tilings
+
 UNCHOSEN = -(2**31)  # in place of a next action that the learner is to choose
 NOWHERE = -1
 STOP_EVENT = "rlc_stop"  # an attribute of a worker thread
@@ -27,6 +29,9 @@ CURSOR = np.dtype(
         ("world_rng", np.uint64, (2,)),  # its position, and the word that it gives next
     ],
     align=True,
+)
+WIDE_CURSOR = np.dtype(  # over tiles, a state may need more than 32 bits
+    [(name, np.int64 if name in ("s", "outcome") else CURSOR[name]) for name in CURSOR.names or ()], align=True
 )
 BUDGET = np.dtype(
     [
@@ -61,17 +66,20 @@ def size(value: Any, name: str) -> int:
     return int(value)
 
 
-def given(shape: tuple[int, ...], values: Any, name: str) -> np.ndarray:
+def given(shape: tuple[int, ...], values: Any, name: str, tiles: Tiles = None) -> np.ndarray:
     """A spec's input, from a number or from an array of just this shape."""
     if values is None:
         raise ValueError(f"the input {name} is missing: give a number, or an array of the shape {shape}")
     if (found := np.asarray(values, object if isinstance(values, list) else None).shape) not in ((), shape):
         raise ValueError(f"the input {name} must be a number or an array of the shape {shape}, not {found}")
-    return table(shape, values, f"the input {name}")
+    return table(shape, values, f"the input {name}", tiles)
 
 
-def table(shape: tuple[int, ...], initial: Any, name: str = "q0") -> np.ndarray:
-    """A new table, from a number or from an array whose last axes fit."""
+def table(shape: tuple[int, ...], initial: Any, name: str = "q0", tiles: Tiles = None) -> np.ndarray:
+    """A new table, from a number or from an array whose last axes fit.
+
+    Over tiles, an array with an axis for them holds weights. Anything less is a value, which the tilings share.
+    """
     try:
         values = np.asarray(initial, np.float64)
         spread = np.broadcast_to(values, shape)
@@ -79,4 +87,6 @@ def table(shape: tuple[int, ...], initial: Any, name: str = "q0") -> np.ndarray:
         raise ValueError(f"{name} must be a number, or an array that fits the shape {shape}") from None
     if not np.isfinite(values).all():
         raise ValueError(f"{name} must be finite")
+    if tiles and tiles[0] not in values.shape:
+        return np.divide(spread, tiles[1], order="C")
     return spread.copy()

@@ -10,6 +10,7 @@ import numpy as np
 from rlc import ir
 from rlc.codegen.variables import table_key
 from rlc.frontend import parameter_name
+from rlc.mdp.continuous import NO_MASKS, Coding
 from rlc.project import Params, SpecSource, reconfigure
 from rlc.runtime.records import ARRIVED, CHOSEN, NOWHERE, ROWS_DONE, UNCHOSEN
 from rlc.solving.greedy import greedy_actions
@@ -30,18 +31,22 @@ _ALIASES = {
 _FIXED = {
     "algorithm": "make a new Agent",
     "n_states": "make a new Agent",
+    "coding": "make a new Agent",
     "n_actions": "make a new Agent",
     "legal": "give a state's mask with the call, as in act(s, legal=mask) and update(..., next_legal=mask)",
 }
 
 
 class Agent(Learner):
-    """One learner. `q0`, a number or an array, replaces the spec's initial values; `legal` is a mask of actions."""
+    """One learner. `q0`, a number or an array, replaces the spec's initial values; `legal` is a mask of actions.
+
+    With Bins or Tiles in place of `n_states`, each state that it is given is an observation of real numbers.
+    """
 
     def __init__(
         self,
         algorithm: SpecSource,
-        n_states: int,
+        n_states: int | Coding,
         n_actions: int,
         params: Params | None = None,
         q0: Any = None,
@@ -57,7 +62,7 @@ class Agent(Learner):
     def _set_up(
         self,
         algorithm: SpecSource,
-        n_states: int,
+        states: int | Coding,
         n_actions: int,
         params: Params | None,
         q0: Any,
@@ -65,29 +70,34 @@ class Agent(Learner):
         legal: Any,
     ) -> None:
         others = vars(self).keys() - vars(self).pop("_own", set())
-        _, configured = arguments.learner(algorithm, params)
-        n_states, n_actions = whole("n_states", n_states, 1, 2**31 - 1), whole("n_actions", n_actions, 1)
+        self.coding = coding = states if isinstance(states, Coding) else None
+        self._state = coding.cell if coding else index
+        _, configured = arguments.learner(algorithm, params, coding)
+        n_states = coding.n_states if coding else whole("n_states", states, 1, 2**31 - 1)
+        n_actions = whole("n_actions", n_actions, 1)
         configured = arguments.sized(configured, n_states, n_actions)
+        if legal is not None and configured.spec.tiling:
+            raise InputError(NO_MASKS)
         masks = None if legal is None else Masks(checked_mask("legal", legal, (n_states, n_actions)))
         Learner.__init__(self, configured, n_states, n_actions, q0, whole("seed", seed, 0, arguments.MAX_SEED), masks)
         self._awaits_mask = False  # act was given a mask, so update needs that of the next state
         self._own = vars(self).keys() - others | {"_own"}
 
-    def act(self, s: int, legal: Any = None) -> int:
+    def act(self, s: Any, legal: Any = None) -> int:
         """Choose an action, among those that the mask `legal` allows. If `update` has chosen it already, this is it."""
         if legal is not None:
             return self._act_among(s, legal)
         try:
-            return self._act(index(s))
+            return self._act(self._state(s))
         except (IndexError, ValueError, TypeError, OverflowError) as error:
             raise self._explained(error, s=s) from None
 
     def update(
         self,
-        s: int,
+        s: Any,
         a: int,
         r: float,
-        s_next: int,
+        s_next: Any,
         terminated: bool,
         truncated: bool = False,
         next_action: int | None = None,
@@ -100,8 +110,8 @@ class Agent(Learner):
         if next_legal is not None or self._awaits_mask:
             return self._update_among(next_legal, s, a, r, s_next, terminated, truncated, next_action)
         try:
-            a_next = UNCHOSEN if next_action is None else index(next_action)
-            return self._update(index(s), index(a), r + 0.0, index(s_next), FLAGS[terminated], FLAGS[truncated], a_next)
+            a_next, state = UNCHOSEN if next_action is None else index(next_action), self._state
+            return self._update(state(s), index(a), r + 0.0, state(s_next), FLAGS[terminated], FLAGS[truncated], a_next)
         except BufferError:
             self.grow()
             return Agent.update(self, s, a, r, s_next, terminated, truncated, next_action)
@@ -109,13 +119,13 @@ class Agent(Learner):
             arguments.check_flags(terminated, truncated)
             raise self._explained(error, s=s, a=a, r=r, s_next=s_next, next_action=next_action) from None
 
-    def probabilities(self, s: int) -> np.ndarray:
+    def probabilities(self, s: Any) -> np.ndarray:
         """The probability with which the behaviour policy takes each action in s."""
         if self.algorithm.policy is None:
             raise InputError(f"the policy of {self.algorithm.name} has no formula for its probabilities, {_NOISY}")
         p = np.empty(self.n_actions)
         try:
-            self._call("probabilities", p=p, s=index(s))
+            self._call("probabilities", p=p, s=self._state(s))
         except (IndexError, ValueError, TypeError, OverflowError) as error:
             raise self._explained(error, s=s) from None
         return p
@@ -127,6 +137,8 @@ class Agent(Learner):
         logarithm of that, which is right even where the probability rounds to 0.
         If a row is refused, those before it have been learned, and the exception's `row` is its index.
         """
+        if self.algorithm.tiling:
+            raise InputError("a log numbers its states, which tiles do not: call update for each transition")
         log, rewards = np.require(log, np.int32, ["C", "W"]), np.require(rewards, np.float64, ["C", "W"])
         if rewards.ndim != 1 or log.shape != (len(rewards), 6):
             raise InputError("a log has six columns, and one reward for each row")
@@ -180,6 +192,16 @@ class Agent(Learner):
         """The first greedy legal action of each state."""
         return seal(greedy_actions(self.q, self.legal))
 
+    def q_at(self, observation: Any) -> np.ndarray:
+        """The value of each action at an observation, or at each of an array of them."""
+        cells = arguments.cells(self.coding, observation)
+        return self.values_from({}, cells) if self.algorithm.tiling else self.q[cells].copy()
+
+    def policy_at(self, observation: Any) -> Any:
+        """The first greedy legal action there."""
+        legal = None if self.legal is None else self.legal[arguments.cells(self.coding, observation)]
+        return greedy_actions(self.q_at(observation), legal)[()]
+
     @property
     def tables(self) -> dict[str, np.ndarray]:
         """The live tables, counts, scalars and clocks, by their names in the spec. Assigning to one fills it."""
@@ -197,7 +219,7 @@ class Agent(Learner):
         self._set_params(changes)
 
     def __repr__(self) -> str:
-        return f"<Agent {self.algorithm.name}: {self.n_states} states, {self.n_actions} actions>"
+        return f"<Agent {self.algorithm.name}: {self.coding or f'{self.n_states} states'}, {self.n_actions} actions>"
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Refuse what looks like a change to the learner, but would be none."""
@@ -225,23 +247,23 @@ class Agent(Learner):
     def _resume(self, saved: saving.Saved) -> None:
         try:
             params = {**saved.params, **dict.fromkeys(saved.spec.inputs, 0.0)}  # these are among the tables
-            self._set_up(saved.spec, saved.n_states, saved.n_actions, params, None, 0, saved.legal)
+            self._set_up(saved.spec, saved.states, saved.n_actions, params, None, 0, saved.legal)
             snapshot.restore(self, saved.state)
         except InputError as error:
             raise InputError(f"{saved.origin} is damaged: {error}") from None
 
-    def _act_among(self, s: int, legal: Any) -> int:
-        masks = self._masks or self._begin_masks()
-        row, place = masks.row("legal", index(s), legal), self.arrays["place"]
+    def _act_among(self, given: Any, legal: Any) -> int:
+        masks, s = self._masks or self._begin_masks(), self._state(given)
+        row, place = masks.row("legal", s, legal), self.arrays["place"]
         if place[CHOSEN] == NOWHERE:
             masks.set(s, row)
         elif s == place[ARRIVED] and not np.array_equal(row, masks.here[s]):
             raise InputError(f"this rule chose its action in state {s} as it updated: give that update this mask too")
-        action = Agent.act(self, s)
+        action = Agent.act(self, given)
         self._awaits_mask = True
         return action
 
-    def _update_among(self, next_legal: Any, s: int, a: int, r: float, s_next: int, *rest: Any) -> float:
+    def _update_among(self, next_legal: Any, s: Any, a: int, r: float, s_next: Any, *rest: Any) -> float:
         masks, awaited, terminated = self._masks or self._begin_masks(), self._awaits_mask, rest[0]
         if next_legal is None and not terminated:
             raise InputError("act was given a mask, so update needs that of the next state: give next_legal")
@@ -249,7 +271,8 @@ class Agent(Learner):
         try:
             if terminated:
                 return Agent.update(self, s, a, r, s_next, *rest)
-            with masks.stepping(s, s_next, masks.row("next_legal", index(s_next), next_legal)):
+            reached = self._state(s_next)
+            with masks.stepping(self._state(s), reached, masks.row("next_legal", reached, next_legal)):
                 return Agent.update(self, s, a, r, s_next, *rest)
         except Exception:
             self._awaits_mask = awaited
@@ -281,8 +304,17 @@ class Agent(Learner):
     def _explained(self, error: Exception, **given: object) -> Exception:
         if fault := self.algorithm.as_fault(error):
             return fault
+        if isinstance(error, InputError):
+            return error
         values = "".join(f"{name}={value!r}, " for name, value in given.items() if value is not None)
         context = f"({values}with {self.n_states} states and {self.n_actions} actions)"
         if isinstance(error, TypeError):
-            return TypeError(f"states and actions must be integers, and the reward a number {context}")
+            if self.coding:
+                return TypeError(f"actions must be integers, and the reward a number {context}")
+            is_real = any(
+                np.array(given.get(name, 0), object).ndim or isinstance(given.get(name), float)
+                for name in ("s", "s_next")
+            )
+            advice = ". For observations of real numbers, give rlc.Bins or rlc.Tiles in place of n_states" * is_real
+            return TypeError(f"states and actions must be integers, and the reward a number {context}{advice}")
         return (InputError if isinstance(error, ValueError) else IndexError)(f"{error} {context}")

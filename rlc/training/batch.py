@@ -9,7 +9,7 @@ import numpy as np
 
 from rlc.backends.workspace import Workspace
 from rlc.codegen.lanes import fresh
-from rlc.runtime.records import CURSOR, IDLE, NEVER, RUNNING
+from rlc.runtime.records import CURSOR, IDLE, NEVER, RUNNING, WIDE_CURSOR
 from rlc.support.diagnostics import InputError
 from rlc.training.loop import PLANS, Loop
 
@@ -48,7 +48,8 @@ class Batch:
     def _start(self, lanes: int) -> None:
         for array in self.state.values():
             self.space.drop(array)
-        self.cursors, self._budgets = np.zeros(lanes, CURSOR), self.loop.budgets(self.runs.start, len(self.runs))
+        self.cursors = np.zeros(lanes, WIDE_CURSOR if self.loop.job.algorithm.tiling else CURSOR)
+        self._budgets = self.loop.budgets(self.runs.start, len(self.runs))
         self.cursors["run"] = np.arange(lanes)
         self.state = {key: self.space.zeros((lanes, *each.shape), each.dtype) for key, each in self.loop.fresh.items()}
         self.state |= {"cursors": self.space.put(self.cursors), "budgets": self.space.put(self._budgets)}

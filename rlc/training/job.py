@@ -114,7 +114,6 @@ def make_job(
     omits_records: bool = False,
 ) -> Job:
     """With `omits_records`, those that cannot be taken are left out, and not refused."""
-    spec, configured = arguments.learner(algorithm, params)
     if (episodes is None) == (steps is None):
         raise InputError("give either episodes or steps as the budget of a run")
     episodes = None if episodes is None else whole("episodes", episodes, 1, MAX_COUNT)
@@ -122,6 +121,7 @@ def make_job(
     bins = None if bins is None else whole("bins", bins, 1, MAX_COUNT)
     seed = whole("seed", seed, 0, arguments.MAX_SEED)
     problem = resolve(env).pinned(seed)
+    spec, configured = arguments.learner(algorithm, params, problem.coding)
     limit = problem.max_episode_steps
     if max_episode_steps is not None:
         limit = whole("max_episode_steps", max_episode_steps, 1, MAX_COUNT)

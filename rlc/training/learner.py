@@ -1,6 +1,6 @@
 """One compiled learner that Python steps: its arrays, and the code that they are tied to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,11 @@ from rlc.backends.cpu import doubled
 from rlc.codegen import Variant
 from rlc.codegen.learner_parts import ROWS, STREAM
 from rlc.codegen.variables import table_key
+from rlc.mdp.continuous import NO_MASKS, Coding
 from rlc.project import Configured
 from rlc.project.runtime_files import Flavour
 from rlc.runtime.records import ARRIVED, CHOSEN, NOWHERE, UNDER_WAY, stream
+from rlc.support.diagnostics import InputError
 from rlc.support.validators import seal
 from rlc.training import arguments
 from rlc.training.masks import Masks
@@ -27,6 +29,7 @@ class Learner:
     """Its arguments have been checked."""
 
     flavour: Flavour = "cpu"
+    coding: Coding | None  # if its states are given as observations of real numbers
     _act: Callable[..., int]
     _update: Callable[..., float]
 
@@ -61,8 +64,23 @@ class Learner:
         return seal(self._masks.here.view()) if self._masks else None
 
     @property
+    def state_bound(self) -> int:
+        """What every state that compiled code is given is below."""
+        return self.algorithm.tiling.n_cells if self.algorithm.tiling else self.n_states
+
+    @property
     def parts(self) -> list[str]:
         return [*self._kernels.program.parts, "place"]
+
+    def values_from(self, tables: Mapping[str, np.ndarray], cells: np.ndarray) -> np.ndarray:
+        """Over tiles: the values in some cells, with these `tables`, by key, in place of its own."""
+        q = np.empty((*cells.shape, self.n_actions))
+        given = {key: np.require(tables[key], np.float64, ["C", "W"]) for key in tables.keys() & self.arrays.keys()}
+        try:
+            self._call("values_at", **given, out=q.reshape(-1, self.n_actions), cells=cells.ravel())
+        except ValueError as error:
+            raise self.algorithm.as_fault(error) or error from None
+        return q
 
     def grow(self) -> None:
         """Double the room for the episode or the model."""
@@ -71,6 +89,8 @@ class Learner:
         self._rebind()
 
     def _begin_masks(self) -> Masks:
+        if self.algorithm.tiling:
+            raise InputError(NO_MASKS)
         self._masks = masks = Masks(np.ones((self.n_states, self.n_actions), bool))
         self._choose_kernels()
         self._rebind()
@@ -98,7 +118,8 @@ class Learner:
             if kept is not None and (kept.shape, kept.dtype) == (new[key].shape, np.float64):
                 self.arrays[key] = np.ascontiguousarray(kept)
             if table.name == "state_visits" and place[ARRIVED] != NOWHERE:
-                self.arrays[key][place[ARRIVED]] = max(self.arrays[key][place[ARRIVED]], 1)
+                rows = tiling.tiles(place[ARRIVED]) if (tiling := self.algorithm.tiling) else [place[ARRIVED]]
+                self.arrays[key][rows] = np.maximum(self.arrays[key][rows], 1 / len(rows))
 
     def _choose_kernels(self) -> None:
         self._kernels = kernels(self.algorithm, Variant("agent", "given" if self._masks else "all"), self.flavour)

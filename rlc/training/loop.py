@@ -28,10 +28,11 @@ class Loop:
     def __init__(self, job: Job, runs: range, world: World, variant: Variant, flavour: Flavour) -> None:
         recording = Recording(job.records, bool(job.steps), bool(job.horizon)) if job.records else None
         variant = replace(variant, recording=recording, watches=bool(job.until_stable))
+        variant = replace(variant, is_tiled=bool(job.algorithm.tiling))
         self.job, self.world, self.variant = job, world, variant
         self.kernels = kernels(job.algorithm, variant, flavour)
         self.numbers = self.kernels.program.numbers(job.configured.numbers) | world.numbers
-        self.numbers |= {"n_states": job.env.n_states, ir.HAS_Q0.name: int(job.q0 is not None)}
+        self.numbers |= {"n_states": job.dimensions["n_states"], ir.HAS_Q0.name: int(job.q0 is not None)}
         self.arrays, given = dict(world.arrays), {"watch.stable_steps": job.until_stable or 0}
         if job.records:
             from rlc.training.truths import truths

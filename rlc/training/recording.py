@@ -84,6 +84,8 @@ def interval(every: Any, has_records: bool, total: int) -> int | None:
 def stable_steps(algorithm: ir.Algorithm, until_stable: Any) -> int | None:
     if until_stable is None:
         return None
+    if algorithm.tiling:
+        raise InputError("until_stable cannot watch tiles, where a change moves many states' values: give a budget")
     if algorithm.predicted or isinstance(algorithm.value, ir.Repeat):
         raise InputError(
             f"{algorithm.name} only predicts, so until_stable has no greedy policy to watch: "

@@ -13,6 +13,7 @@ from rlc.codegen.variables import table_key
 from rlc.mdp import Problem
 from rlc.solving.greedy import greedy_actions
 from rlc.support.validators import check_memory, whole
+from rlc.training import arguments
 from rlc.training.divergence import diverged, scale_for
 from rlc.training.job import Job
 
@@ -54,7 +55,7 @@ class Result:
 
     @property
     def q(self) -> np.ndarray:
-        """(runs, states, actions): the values at the end."""
+        """(runs, states, actions): the values at the end. Over tiles, those at the centre of each bin."""
         return self.measures[q_measure(self.job)]
 
     @cached_property
@@ -116,7 +117,8 @@ class Result:
     @property
     def final_state(self) -> np.ndarray:
         """(runs,): the state that each run's last step led to."""
-        return self.measures["final_state"]
+        states, tiling = self.measures["final_state"], self.job.algorithm.tiling
+        return np.array([tiling.bin_of(cell) for cell in states.tolist()]) if tiling else states
 
     @property
     def stable(self) -> np.ndarray:
@@ -146,6 +148,21 @@ class Result:
     def policy(self) -> np.ndarray:
         """(runs, states): the first greedy legal action."""
         return greedy_actions(self.q, self.job.env.legal if self.legal is None else self.legal)
+
+    def q_at(self, observation: Any) -> np.ndarray:
+        """(runs, ..., actions): with bins or tiles, the values at an observation, or at each of an array of them."""
+        cells = arguments.cells(self.job.env.coding, observation)
+        if not self.job.algorithm.tiling:
+            return self.q[:, cells]
+        agent = self._new_agent(0)
+        runs = ({key: array[run] for key, array in self.measures.items()} for run in range(len(self.q)))
+        return np.array([agent.values_from(tables, cells) for tables in runs])
+
+    def policy_at(self, observation: Any) -> np.ndarray:
+        """(runs, ...): the first greedy legal action there."""
+        if self.job.algorithm.tiling:
+            return greedy_actions(self.q_at(observation), None)
+        return self.policy[:, arguments.cells(self.job.env.coding, observation)]
 
     def policy_values(self, gamma: float | None = None) -> np.ndarray:
         """(runs,): the exact start value of acting greedily, with no time limit; NaN if the run diverged.
@@ -177,17 +194,22 @@ class Result:
 
     def agent(self, run: int = 0) -> "Agent":
         """A run's learner, between two episodes. One that plans is trained once more for that, unless it was alone."""
-        from rlc.training.agent import Agent
         from rlc.training.snapshot import adopt
 
         job, number = self.job, self.numbers[run := whole("run", run, 0, len(self.q) - 1)]
-        legal = job.env.legal if self.legal is None else self.legal[run]
-        legal = None if legal is None or legal.all() else legal
-        seed = int(np.random.SeedSequence([job.seed, number, 1]).generate_state(1, np.uint64)[0])
-        agent = Agent(job.algorithm, job.env.n_states, job.env.n_actions, self.params, seed=seed, legal=legal)
+        agent = self._new_agent(run)
         plans = self.plans or (self.retrain(job, 1, number).plans if job.algorithm.planning and self.retrain else {})
         adopt(agent, {key: array[run] for key, array in self.measures.items() if key in agent.arrays} | plans)
         return agent
+
+    def _new_agent(self, run: int) -> "Agent":
+        from rlc.training.agent import Agent
+
+        job, env = self.job, self.job.env
+        legal = env.legal if self.legal is None else self.legal[run]
+        legal = None if legal is None or legal.all() else legal
+        seed = int(np.random.SeedSequence([job.seed, self.numbers[run], 1]).generate_state(1, np.uint64)[0])
+        return Agent(job.algorithm, env.coding or env.n_states, env.n_actions, self.params, seed=seed, legal=legal)
 
     def __repr__(self) -> str:
         budget = f"{self.job.episodes} episodes" if self.job.episodes else f"{self.job.steps} steps"

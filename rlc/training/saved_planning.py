@@ -17,7 +17,7 @@ def require(sound: object, name: str) -> None:
 
 def in_range(learner: Learner, s: np.ndarray, a: np.ndarray) -> bool:
     """A pair need not be legal now, since a state's mask may have changed."""
-    return bool(np.all((s >= 0) & (s < learner.n_states) & (a >= 0) & (a < learner.n_actions)))
+    return bool(np.all((s >= 0) & (s < learner.state_bound) & (a >= 0) & (a < learner.n_actions)))
 
 
 def _keeps_last(learner: Learner) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlc import ir
+from rlc.mdp.continuous import Coding, coding_from
 from rlc.project import Params, configure, parse_spec
 from rlc.project.specs import stored_spec
 from rlc.support.archives import Archive, Header, NewerFormatError, check_format, reading_archive, write_archive
@@ -19,7 +20,7 @@ from rlc.training import snapshot
 from rlc.training.learner import Learner
 from rlc.version import __version__
 
-FORMAT, VERSION = "rlc-agent", 1
+FORMAT, VERSION = "rlc-agent", 2
 HEADER = "agent.json"
 _FIELDS = {"name": str, "spec": str, "params": dict, "n_states": int, "n_actions": int}
 
@@ -27,7 +28,7 @@ _FIELDS = {"name": str, "spec": str, "params": dict, "n_states": int, "n_actions
 class Saved(NamedTuple):
     origin: str
     spec: ir.Spec
-    n_states: int
+    states: int | Coding
     n_actions: int
     params: Params
     legal: np.ndarray | None
@@ -37,7 +38,7 @@ class Saved(NamedTuple):
 def pack(agent: Learner) -> bytes:
     header = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": VERSION if agent.coding else 1,  # the oldest that can hold it
         "written_by": f"rlc {__version__}",
         "name": agent.algorithm.name,
         "edition": agent.algorithm.edition,
@@ -47,6 +48,7 @@ def pack(agent: Learner) -> bytes:
         "n_actions": agent.n_actions,
         "masked": agent.legal is not None,
     }
+    header |= {"states": agent.coding.record} if agent.coding else {}
     arrays = snapshot.take(agent) | ({} if agent.legal is None else {"legal": agent.legal})
     content = io.BytesIO()
     write_archive(content, Archive(header, arrays), HEADER, compress=True)
@@ -57,10 +59,18 @@ def unpack(content: bytes, origin: str) -> Saved:
     check, verdict = partial(_check_header, origin), "is damaged, or is not a saved agent"
     with reading_archive(io.BytesIO(content), origin, HEADER, check, verdict) as (header, arrays):
         legal = arrays.pop("legal") if header["masked"] else None
+        states = _states(header)
     spec = stored_spec(header["spec"], header["name"], f"{origin}:{header['name']}", header.get("edition", 1))
     if spec.edition < ir.EDITION and (change := _change_since(spec, header["params"])):
         warnings.warn(f"{origin} goes on as it did when it was saved, but {change}", RuntimeWarning, stacklevel=3)
-    return Saved(origin, spec, header["n_states"], header["n_actions"], header["params"], legal, arrays)
+    return Saved(origin, spec, states, header["n_actions"], header["params"], legal, arrays)
+
+
+def _states(header: Header) -> int | Coding:
+    try:
+        return coding_from(header["states"]) if "states" in header else header["n_states"]
+    except (InputError, TypeError) as error:
+        raise ValueError(f"its header has no proper 'states': {error}") from None
 
 
 def _change_since(spec: ir.Spec, params: Params) -> str | None:

@@ -71,7 +71,7 @@ def _take_place(learner: Learner) -> Arrays:
 
 def _restore_place(learner: Learner, state: Arrays) -> None:
     s, a = state["position"]
-    require((NOWHERE <= s < learner.n_states and a == NOWHERE) or in_range(learner, s, a), "position")
+    require((NOWHERE <= s < learner.state_bound and a == NOWHERE) or in_range(learner, s, a), "position")
     learner.arrays["place"][[ARRIVED, CHOSEN]] = s, a
     learner.arrays["place"][[UNDER_WAY]] = state.get("under_way", NOWHERE)
 
@@ -83,7 +83,7 @@ def _restore_stream(learner: Learner, state: Arrays) -> None:
 def _restore_trace(learner: Learner, state: Arrays) -> None:
     trace, active = learner.arrays[table_key(TRACE)], learner.arrays["trace.active"]
     trace[...] = np.where(state["trace"] == 0, 0.0, state["trace"])
-    entries = np.argwhere(trace.reshape(learner.n_states, -1))
+    entries = np.argwhere(trace.reshape(len(trace), -1))
     active[0, 0], active[1 : len(entries) + 1] = len(entries), entries
 
 
@@ -113,7 +113,7 @@ def _restore_steps(learner: Learner, state: Arrays) -> None:
     while not learner.algorithm.steps.window and len(learner.arrays[key]) < len(rows):
         learner.grow()
     require(0 <= taken < NEVER and taken % 1 == 0 and len(rows) == min(taken, len(learner.arrays[key])), "steps/rows")
-    sizes = {ir.Kind.STATE: learner.n_states, ir.Kind.ACTION: learner.n_actions}
+    sizes = {ir.Kind.STATE: learner.state_bound, ir.Kind.ACTION: learner.n_actions}
     for (_, value), column in zip(learner.algorithm.steps.columns, rows.T, strict=True):
         require(value.kind not in sizes or bool(((column >= 0) & (column < sizes[value.kind])).all()), "steps/rows")
     learner.arrays[key][: len(rows)] = rows

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlc import ir
-from rlc.mdp import MDP, Simulator
+from rlc.mdp import MDP, Coding, Simulator
 from rlc.reference import Learner, SplitMix64
 
 
@@ -33,6 +33,7 @@ class Case:
     q0: list[Any] | None
     seed: int
     inputs: dict[str, Any] = field(default_factory=dict, kw_only=True)  # each a number, or nested lists
+    coding: Coding | None = field(default=None, kw_only=True)  # over tiles, a state is a cell and q0 has weights
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -59,7 +60,8 @@ class Case:
         learner = Learner(algorithm, self.legal, self.numbers(algorithm), SplitMix64(position))
         inputs = {name: values for name, values in self.inputs.items() if name in algorithm.inputs}
         for name, values in (inputs | (self.named_q0 or {})).items():
-            entries = learner.tables[name]
+            entries, tilings = learner.tables[name], algorithm.table(name).tilings
+            values = values / tilings if tilings and np.ndim(values) == 0 else values
             entries.update(zip(entries, np.resize(values, len(entries)).tolist(), strict=True))
         if starts:
             learner.start(has_q0=self.q0 is not None)
@@ -76,6 +78,7 @@ class Case:
     def lines(self) -> list[str]:
         sizes = [f"{n} {word}{'' if n == 1 else 's'}" for n, word in zip(self.shape, ("state", "action"), strict=True)]
         lines = [", ".join([*sizes, *(f"{name} = {spell(value)}" for name, value in self.params.items())])]
+        lines += [f"states = {self.coding}"] if self.coding else []
         if illegal := [f"({s}, {a})" for s, row in enumerate(self.legal) for a, ok in enumerate(row) if not ok]:
             lines.append(f"illegal pairs: {', '.join(illegal)}")
         lines += [f"input {name} = {spell(values)}" for name, values in self.inputs.items()]
@@ -96,7 +99,7 @@ class Walk(Case):
         return replace(self, steps=self.steps[:step])
 
     def smaller(self) -> Iterator["Walk"]:
-        if self.q0 is None or self.inputs:  # a worked example stays as it is written
+        if self.q0 is None or self.inputs or self.coding:  # a worked example stays as it is written
             return
         for axis, (letter, names) in enumerate([("s", ("s", "s_next")), ("a", ("a", "a_next"))]):
             used = {getattr(step, name) for step in self.steps for name in names}

@@ -15,14 +15,25 @@ from rlc.support.diagnostics import InputError, suggest
 from rlc.support.paths import FilePath
 from rlc.support.validators import whole
 from rlc.training.arguments import MAX_SEED, table_bytes
-from rlc.verification import claims, functions, solvers, stepping, training
+from rlc.verification import claims, functions, solvers, stepping, tiles, training
 from rlc.verification.report import Report
 from rlc.verification.search import Check, search
 from rlc.verification.strategies import MOST_ACTIONS, MOST_STATES, Fixed
 
 EXAMPLES, MAX_EXAMPLES = 100, 10**6
 MAX_SIMULATOR_PAIRS = MAX_ENTRIES = 100_000
-PROPERTIES = ("claims", "function", "kernel", "agent", "policy", "termination", "bounds", "train", "finite", "solution")
+PROPERTIES: tuple[str, ...] = (
+    "claims",
+    "function",
+    "kernel",
+    "agent",
+    "policy",
+    "termination",
+    "bounds",
+    "train",
+    "finite",
+)
+PROPERTIES += ("tiles", "solution")
 
 
 def checks_of(
@@ -44,7 +55,8 @@ def checks_of(
         return [*checks, *solvers.checks(spec, fixed)]
     assert isinstance(spec, ir.Algorithm)
     _check_size(spec, configured.numbers)
-    return [*checks, *stepping.checks(spec, fixed), *training.checks(spec, fixed, trains_on)]
+    checks += [*stepping.checks(spec, fixed), *training.checks(spec, fixed, trains_on)]
+    return [*checks, *tiles.checks(spec, fixed)]
 
 
 def _constant_inputs(configured: Configured) -> Fixed:
@@ -68,7 +80,8 @@ def _on_own_simulator(spec: ir.Spec, fixed: Fixed, env: Any) -> Check:
         raise InputError(f"only a Simulator has code of its own to verify, and {simulator.name} is none")
     if not isinstance(spec, ir.Algorithm):
         raise InputError(f"{spec.name} is a solver, which takes no steps in a simulator: name a learner")
-    if simulator.n_states * simulator.n_actions > MAX_SIMULATOR_PAIRS:
+    rows = simulator.coding.tiling.n_tiles if simulator.coding else simulator.n_states
+    if rows * simulator.n_actions > MAX_SIMULATOR_PAIRS:
         raise InputError(
             f"the reference can follow up to {MAX_SIMULATOR_PAIRS:,} state-action pairs: try a smaller one"
         )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -91,7 +92,7 @@ class Run:
         self.length += 1
         truncated = self.length == self.case.max_episode_steps
         if not terminated:
-            learner.next_actions = [*learner.actions] if self.s == s else learner.actions
+            learner.next_actions = copy(learner.actions) if self.s == s else learner.actions
             learner.next_actions[self.s] = self.world.actions(self.s)
         self.a = learner.step(s, a, r, self.s, terminated, truncated)
         learner.actions = learner.next_actions

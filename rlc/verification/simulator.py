@@ -1,8 +1,11 @@
-"""The simulator that every spec is verified on: it has each kind of draw, hidden state, and masks that follow that."""
+"""The simulators that every spec is verified on.
+
+TRIAL has each kind of draw, hidden state, and masks that follow that. DRIFT has real numbers, which leave their range.
+"""
 
 from typing import Any
 
-from rlc.mdp import Simulator
+from rlc.mdp import Simulator, Tiles
 
 State = tuple[int, int, float]
 
@@ -30,3 +33,16 @@ def legal(state: State, action: int, p: Any) -> bool:
 
 PARAMS = {"weights": [0.5, 0.0, 0.5], "chance": 0.7, "rate": 0.4}
 TRIAL = Simulator(reset, step, (2, 3), 3, PARAMS, observe=observe, legal=legal, name="a simulator with hidden state")
+
+
+def launch(rng: Any, p: Any) -> tuple[float, float]:
+    return rng.uniform(-1.0, 1.0), 0.5
+
+
+def drift(state: tuple[float, float], action: int, rng: Any, p: Any) -> tuple[tuple[float, float], float, bool]:
+    place = state[0] + 0.4 * (action - 1) + rng.uniform(-0.3, 0.3)
+    return (place, rng.uniform(-0.2, 1.2)), action - abs(place), abs(place) > 1.3
+
+
+TILES = Tiles((-1, 0), (1, 1), (2, 1), tilings=3)
+DRIFT = Simulator(launch, drift, TILES, 3, name="a simulator over tiles")

@@ -101,7 +101,7 @@ def _choose_alike(subject: Subject, reference: Learner, step: ir.Transition, beg
         compare.same(f"the action drawn in state {step.s}", *actions)
     if isinstance(subject, AgentSubject) and algorithm.policy:
         expected = partial(reference.probabilities, step.s, algorithm.policy)
-        mu, odds = compare.both(partial(subject.agent.probabilities, step.s), expected)
+        mu, odds = compare.both(partial(subject.agent.probabilities, subject.seen(step.s)), expected)
         compare.close("mu", mu, {(step.s, b): p for b, p in enumerate(odds)})
 
 

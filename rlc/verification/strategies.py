@@ -92,18 +92,18 @@ def _case(
         ]
         q0 = values[:, :, : width if ir.ACTIONS in table.axes else 1].reshape(table.shape(dimensions))
     else:
-        q0 = _any_values(table, dimensions, seed)
+        q0 = any_values(table, dimensions, seed)
     is_given = table.role == "table" and (table.initial is not None or source.one((True, False)))
     axes, inputs = tuple(axis.name for axis in table.axes), _inputs(spec, fixed, dimensions, seed)
     return Case(params, legal, table.name, axes, q0.tolist() if is_given else None, seed, inputs=inputs)
 
 
 def _inputs(spec: ir.Spec, fixed: Fixed, dimensions: ir.Dimensions, seed: int) -> dict[str, Any]:
-    drawn = {name: _any_values(table, dimensions, seed + 1).tolist() for name, table in spec.inputs.items()}
+    drawn = {name: any_values(table, dimensions, seed + 1).tolist() for name, table in spec.inputs.items()}
     return {name: fixed.get(name, values) for name, values in drawn.items()}
 
 
-def _any_values(table: ir.Table, dimensions: ir.Dimensions, seed: int) -> np.ndarray:
+def any_values(table: ir.Table, dimensions: ir.Dimensions, seed: int) -> np.ndarray:
     return np.array(_VALUES)[np.random.default_rng(seed).integers(len(_VALUES), size=table.shape(dimensions))]
 
 
@@ -204,8 +204,7 @@ def simulations(spec: ir.Algorithm, fixed: Fixed, simulator: Simulator, lanes: i
     def make(source: Source) -> Simulation:
         budget, params, seed = _budget(source, lanes), _parameters(source, spec, fixed), source.one(range(10_000))
         inputs = _inputs(spec, fixed, spec.dimensions(*shape, params), seed)
-        return Simulation(
-            params, legal, spec.q0_table.name, (), None, seed, **budget, simulator=simulator, inputs=inputs
-        )
+        case = Case(params, legal, spec.q0_table.name, (), None, seed, inputs=inputs, coding=simulator.coding)
+        return Simulation(**vars(case), **budget, simulator=simulator)
 
     return _made_by(make)

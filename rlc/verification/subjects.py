@@ -59,7 +59,7 @@ class KernelSubject(_Subject):
         taken = inspect.signature(init := self._built.module.init).parameters
         keywords = [name for name, argument in taken.items() if argument.kind is argument.KEYWORD_ONLY]
         options |= {name: legal if name == "legal" else given[name] for name in keywords}
-        arrays = self._guarded(partial(init, *case.shape, seed=case.seed, **options))()
+        arrays = self._guarded(partial(init, *case.shape[bool(algorithm.tiling) :], seed=case.seed, **options))()
         self.arrays = {buffer.key: values for buffer, values in zip(program.state, arrays, strict=True)}
         numbers = program.numbers(case.numbers(algorithm))
         sizes = dict(zip(("n_states", "n_actions"), case.shape, strict=True))
@@ -98,7 +98,12 @@ class KernelSubject(_Subject):
     def values(self) -> np.ndarray:
         if self.algorithm.value_table:
             return self.state[self.algorithm.value_table]
-        self.bound("values", out=(q := np.empty(self.shape)))()
+        q = np.empty(self.shape)
+        if tiling := self.algorithm.tiling:
+            for row in range(len(q)):
+                self.bound("values", out=q[row], s=tiling.middle(row))()
+        else:
+            self.bound("values", out=q)()
         return q
 
 
@@ -111,19 +116,23 @@ class AgentSubject(_Subject):
 
     def __init__(self, algorithm: ir.Algorithm, case: Case, masked: bool) -> None:
         super().__init__(algorithm)
-        self.agent = _CheckedAgent(
-            algorithm, *case.shape, case.settings(), case.named_q0, case.seed, case.legal if masked else None
-        )
+        sizes, legal = (case.coding or case.shape[0], case.shape[1]), case.legal if masked else None
+        self.agent = _CheckedAgent(algorithm, *sizes, case.settings(), case.named_q0, case.seed, legal)
         self.arrays = self.agent.arrays
 
     def arrive(self, s: int) -> None:
         """An Agent counts arrivals by itself."""
 
+    def seen(self, s: int) -> Any:
+        """A state as an Agent is given it."""
+        return tiling.centre(s) if (tiling := self.algorithm.tiling) else s
+
     def act(self, s: int) -> int:
-        return self.agent.act(s)
+        return self.agent.act(self.seen(s))
 
     def update(self, step: ir.Transition) -> float:
-        return self.agent.update(step.s, step.a, step.r, step.s_next, step.terminated, step.truncated, step.a_next)
+        s, s_next = self.seen(step.s), self.seen(step.s_next)
+        return self.agent.update(s, step.a, step.r, s_next, step.terminated, step.truncated, step.a_next)
 
     def step(self, step: ir.Transition) -> tuple[float, int | None]:
         error, goes_on = self.update(step), not (step.terminated or step.truncated)

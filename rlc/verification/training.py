@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from rlc import ir
 from rlc.codegen.learner_parts import FAULT
 from rlc.codegen.variables import table_key
 from rlc.mdp import Simulator
+from rlc.mdp.continuous import tiling_of
 from rlc.passes.traces import CHANGE, DECAY, TRACE
-from rlc.project import configure
+from rlc.project import configure, with_tiling
 from rlc.reference.words import STRIDE
 from rlc.training.arguments import sized, table_bytes
 from rlc.training.batch import Batch
@@ -84,6 +85,7 @@ def check_of(algorithm: ir.Algorithm, fixed: Fixed, shape: Shape, device: Device
 
 
 def simulator_check(algorithm: ir.Algorithm, fixed: Fixed, simulator: Simulator, lanes: int = LANES) -> Check:
+    algorithm = cast(ir.Algorithm, with_tiling(algorithm, tiling_of(simulator.coding)))
     cases, test = (
         simulations(algorithm, with_sizes(algorithm, fixed, 3), simulator.pinned(0), lanes),
         partial(trains_alike, algorithm, lanes, CPU),

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from rlc.mdp.base import Parts, Problem
+from rlc.mdp.continuous import Coding, refuse_table
 from rlc.mdp.live.chance import Chance, beyond_seeding, sources_in
 from rlc.mdp.live.fingerprint import parts_of, unchanged
 from rlc.mdp.live.reach import Reach
@@ -37,15 +38,13 @@ class LiveEnvironment(Problem):
 
         from rlc.mdp import gym
         from rlc.mdp.live.copies import Snapshot
-        from rlc.mdp.live.spaces import Numbering
 
         self._factory, self.is_copied = factory or Snapshot(sample), factory is None
         self.name, self.reason = gym.name_of(sample), gym.why_no_check(sample, handling.action_mask)
         self.observation_space, actions = (getattr(sample, f"{of}_space", None) for of in ("observation", "action"))
         if self.observation_space is None or actions is None:
             raise InputError(f"{self.name} must set observation_space and action_space")
-        numbering = Numbering(self.observation_space, self.name)
-        self.n_states, self.encode, self.decode = numbering.count, numbering.encode, numbering.decode
+        self._number_states(handling.states)
         if not isinstance(actions, Discrete):
             raise InputError(f"{self.name} has {type(actions).__name__} actions, but a table needs Discrete ones")
         self.n_actions, self.first_action = int(actions.n), int(actions.start)
@@ -53,6 +52,19 @@ class LiveEnvironment(Problem):
         self.max_episode_steps = gym.time_limit(sample)
         self._check_table = check_table
         self.handling, self.reach = handling, Reach(map(type, gym.layers(sample)))
+
+    def _number_states(self, coding: Coding | None) -> None:
+        from rlc.mdp.live.spaces import Numbering, RealNumbering
+
+        space: Any = self.observation_space
+        numbering = RealNumbering(space, self.name, coding) if coding else Numbering(space, self.name)
+        self.n_states, self.encode, self.decode = numbering.count, numbering.encode, numbering.decode
+        self.coding, self.cell = numbering.coding, numbering.cell  # the state that a learner is given
+
+    def with_coding(self, coding: Coding) -> Self:
+        changed = copy.copy(self)
+        changed._number_states(coding.within(self.coding.low, self.coding.high, self.name) if self.coding else coding)
+        return changed
 
     def make(self) -> Any:
         """A new environment that shares no state with any other."""
@@ -82,6 +94,7 @@ class LiveEnvironment(Problem):
 
     def tabulated(self) -> Any:
         """The MDP of its own P, if seeded trials agree with that. They prove nothing, so training stays live."""
+        refuse_table(self.name, self.coding)
         return self._table
 
     @cached_property
@@ -103,7 +116,7 @@ class LiveEnvironment(Problem):
     def outline(self) -> str:
         """A hash of the name, the spaces, the time limit and rlc's own options."""
         spaces = self.observation_space, self.n_actions, self.first_action
-        return digest(repr((self.name, spaces, self.max_episode_steps, self.handling)))
+        return digest(repr((self.name, spaces, self.max_episode_steps, self.handling)) + str(self.coding or ""))
 
     @property
     def fingerprint(self) -> str:
@@ -133,4 +146,4 @@ class LiveEnvironment(Problem):
         return {"the factory or its options": self._factory}
 
     def __repr__(self) -> str:
-        return f"<LiveEnvironment {self.name}: {self.n_states} states, {self.n_actions} actions>"
+        return f"<LiveEnvironment {self.name}: {self.coding or f'{self.n_states} states'}, {self.n_actions} actions>"

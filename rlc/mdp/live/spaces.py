@@ -9,22 +9,26 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
+from rlc.mdp.continuous import HOW_TO_CODE, Coding, as_written
 from rlc.support.diagnostics import InputError
 from rlc.support.validators import MAX_PAIRS, whole
 
 ARRAY_SPACES = (spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box)
+_NO_BOUND = 1e30
 Key = Callable[[Any], Any]  # gives an observation as nested tuples, which no later change to it can alter
 
 
 class Numbering:
     """States count row-major. Each observation is checked once, and from then on only looked up."""
 
+    coding = None
+
     def __init__(self, space: Space, owner: str) -> None:
         self._space, self._owner, self._axes = space, owner, _axes(space, owner)
         self._key, self._values = _key_of(space, as_bytes=True), _key_of(space, as_bytes=False)
         self._known: dict[Any, int] = {}
         self.count = math.prod(map(len, self._axes))
-        self.encode = self._encode_as_is if self._key is _as_is else self._encode
+        self.encode = self.cell = self._encode_as_is if self._key is _as_is else self._encode
 
     def decode(self, state: int) -> Any:
         rest, values = whole("state", state, 0, self.count - 1), []
@@ -61,6 +65,42 @@ class Numbering:
         for value, axis in zip(values, self._axes, strict=True):
             state = state * len(axis) + axis.index(value)
         return state
+
+
+class RealNumbering:
+    """The numbers of an observation, in the order of its space, are the dimensions of bins or tiles."""
+
+    def __init__(self, space: Space, owner: str, coding: Coding) -> None:
+        self._owner, self._values = owner, _key_of(space, as_bytes=False)
+        self._is_plain = isinstance(space, spaces.Box) and len(space.shape) == 1
+        bounds = [_real_bounds(leaf, owner, place) for place, leaf in _leaves(space, "")]
+        low, high = (np.concatenate(each).tolist() for each in zip(*bounds, strict=True))
+        self.coding = coding.within(low, high, owner)
+        self.count, self.decode = self.coding.n_states, self.coding.decode
+
+    def cell(self, observation: Any) -> int:
+        try:
+            return self.coding.cell(observation if self._is_plain else _numbers(self._values(observation)))
+        except InputError as error:
+            raise InputError(f"{self._owner}: {error}") from None
+        except (LookupError, TypeError, ValueError):
+            raise InputError(f"{self._owner} gave the observation {observation!r}, which is not of its space") from None
+
+    def encode(self, observation: Any) -> int:
+        return self.coding.tiling.bin_of(self.cell(observation))
+
+
+def _numbers(values: Any) -> list[Any]:
+    return [x for part in values for x in _numbers(part)] if isinstance(values, tuple) else [values]
+
+
+def _real_bounds(space: Space, owner: str, place: str) -> tuple[np.ndarray, np.ndarray]:
+    """A whole number is in the middle of its share. A bound near the largest float stands for none."""
+    if not (isinstance(space, spaces.Box) and space.low.dtype.kind == "f"):
+        low, high = _bounds(space, owner, place)
+        return low.ravel() - 0.5, high.ravel() + 0.5
+    low, high = (as_written(bound.ravel()) for bound in (space.low, space.high))
+    return np.where(low < -_NO_BOUND, -np.inf, low), np.where(high > _NO_BOUND, np.inf, high)
 
 
 def _axes(space: Space, owner: str) -> list[range]:
@@ -101,8 +141,8 @@ def _bounds(space: Space, owner: str, place: str) -> tuple[np.ndarray, np.ndarra
         )
     if space.low.dtype.kind == "f":
         raise InputError(
-            f"{owner} has Box observations of {space.dtype}{place}, but a table needs finitely many: "
-            "give the Box an integer dtype if they are whole numbers, or else put them into bins"
+            f"{owner} has Box observations of {space.dtype}{place}, but a table needs finitely many: {HOW_TO_CODE}. "
+            "If they are whole numbers, give the Box an integer dtype"
         )
     if not space.is_bounded():
         raise InputError(f"{owner} has unbounded Box observations{place}: give the Box a finite low and high")

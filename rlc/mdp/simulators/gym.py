@@ -23,18 +23,25 @@ class SimulatorEnv(gymnasium.Env):
         self._rules, numbering = rules, rules.numbering
         axes = [spaces.Discrete(size) for size in numbering.sizes]
         self.observation_space = spaces.Tuple(axes) if numbering.is_tuple else axes[0]
+        if numbering.coding:  # its range is no bound
+            self.observation_space = spaces.Box(-np.inf, np.inf, (len(axes),), np.float64)
         self.action_space = spaces.Discrete(rules.n_actions)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         self._at = self._rules.start(self.np_random)
-        return self._rules.numbering.decode(self._at.s), self._info()
+        return self._observation(), self._info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not (self.action_space.contains(action) and self._mask[action]):
             raise InputError(f"{self._rules.name}: the action {action} is not legal in {shown(self._at.state)}")
         self._at, reward, terminated = self._rules.move(self._at, int(action), self.np_random)
-        return self._rules.numbering.decode(self._at.s), reward, terminated, False, {} if terminated else self._info()
+        return self._observation(), reward, terminated, False, {} if terminated else self._info()
+
+    def _observation(self) -> Any:
+        if self._rules.numbering.coding:
+            return np.array(self._rules.observation(self._at.state), np.float64, ndmin=1)
+        return self._rules.numbering.decode(self._at.s)
 
     def _info(self) -> dict[str, Any]:
         self._mask = self._rules.mask(self._at.state)

@@ -4,7 +4,7 @@ import hashlib
 import math
 import re
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from numbers import Integral, Real
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlc.mdp.continuous import Coding
 from rlc.mdp.simulators.params import params_class
 from rlc.mdp.simulators.pinning import COPY, Pinned
 from rlc.mdp.simulators.uses import place
@@ -31,12 +32,14 @@ _NUMBERS = (int, float, np.bool_, Real)  # concrete types first: they are much q
 class Numbering:
     """Observations are whole numbers below a size, or tuples of them, which count row-major."""
 
+    coding: Coding | None = None
+
     def __init__(self, states: Any) -> None:
         self.is_tuple = isinstance(states, tuple | list | np.ndarray)
         self.sizes = tuple(whole("a size in states", n, 1) for n in (states if self.is_tuple else [states]))
         if not self.sizes:
-            raise InputError("states must be a size, or a tuple of sizes")
-        self.states = self.sizes if self.is_tuple else self.sizes[0]
+            raise InputError("states must be a size, a tuple of sizes, Bins or Tiles")
+        self.states: Any = self.sizes if self.is_tuple else self.sizes[0]
         self.count = math.prod(self.sizes)
 
     def fits(self, observation: Any) -> bool:
@@ -62,10 +65,51 @@ class Numbering:
         values = tuple(map(int, np.unravel_index(whole("state", s, 0, self.count - 1), self.sizes)))
         return values if self.is_tuple else values[0]
 
+    @property
+    def bounds(self) -> tuple[Sequence[float], Sequence[float]]:
+        """For bins or tiles, in which each whole number is in the middle of its share."""
+        return [-0.5] * len(self.sizes), [size - 0.5 for size in self.sizes]
+
+    def rule(self, observation: Any) -> str:
+        """The one that an observation has broken."""
+        ranges = " and ".join(f"0 to {size - 1}" for size in self.sizes)
+        rule = f"a tuple of whole numbers, from {ranges}" if self.is_tuple else f"a whole number from {ranges}"
+        has_fraction = is_state(observation) and any(x % 1 > 0 for x in np.ravel(observation).tolist())
+        return rule + ". For real numbers, give states=rlc.Bins(low, high, counts) or rlc.Tiles" * has_fraction
+
+
+class RealNumbering(Numbering):
+    """Observations are real numbers. One alone may be in a tuple or not."""
+
+    coding: Coding
+
+    def __init__(self, coding: Coding) -> None:
+        self.states = self.coding = coding
+        self.sizes, self.count, self.is_tuple = coding.counts, coding.n_states, len(coding.counts) > 1
+
+    def fits(self, observation: Any) -> bool:
+        return is_state(observation) and np.size(observation) == len(self.sizes) and not np.isnan(observation).any()
+
+    def find(self, observation: Any) -> int:
+        return self.coding.cell(tuple(map(float, np.ravel(observation))))
+
+    def encode(self, observation: Any) -> int:
+        return self.coding.encode(observation)
+
+    def decode(self, s: int) -> Any:
+        return self.coding.decode(s)
+
+    @property
+    def bounds(self) -> tuple[Sequence[float], Sequence[float]]:
+        return self.coding.low, self.coding.high
+
+    def rule(self, observation: Any) -> str:
+        return f"a tuple of {len(self.sizes)} numbers, and no NaN" if self.is_tuple else "one number, and not NaN"
+
 
 class Position(NamedTuple):
     state: Any
-    s: int  # the row of its observation
+    s: int  # the row of its observation or, over tiles, its cell
 
 
 class Rules:
@@ -73,7 +117,8 @@ class Rules:
         self, name: str, pinned: Pinned, params: Mapping[str, Any], numbering: Numbering, n_actions: int
     ) -> None:
         self.name, self.pinned, self.params, self.numbering, self.n_actions = name, pinned, params, numbering, n_actions
-        self.is_hidden, self.is_masked = "observe" in pinned.functions, "legal" in pinned.functions
+        self.observes, self.is_masked = "observe" in pinned.functions, "legal" in pinned.functions
+        self.is_hidden = self.observes or bool(numbering.coding)  # the row does not tell the state
         self._known: dict[Any, Position] = {}
 
     @cached_property
@@ -123,6 +168,9 @@ class Rules:
             raise InputError(f"{self.name}: the state {shown(state)} has no legal action: end the episode there")
         return list(map(bool, row))
 
+    def observation(self, state: Any) -> Any:
+        return self._call("observe", state) if self.observes else state
+
     def _reached(self, state: Any, otherwise: int | None, *call: Any) -> Position:
         if known := self._remembered(state):
             return known
@@ -130,18 +178,17 @@ class Rules:
             raise self._refusal(
                 call, f"gives the state {shown(state)}, but a state is a number or a plain tuple of numbers"
             )
-        seen, numbering = self._call("observe", state) if self.is_hidden else state, self.numbering
+        seen, numbering = self.observation(state), self.numbering
         if numbering.fits(seen) and (s := numbering.find(seen)) is not None:
             if self.is_hidden:
                 return Position(state, s)
             return self._known.setdefault(state, Position(numbering.decode(s), s))
         if numbering.fits(seen) and otherwise is not None:
             return Position(state, otherwise)
-        observed = f", observed as {shown(seen)}" if self.is_hidden else ""
-        ranges = " and ".join(f"0 to {size - 1}" for size in numbering.sizes)
-        rule = f"a tuple of whole numbers, from {ranges}" if numbering.is_tuple else f"a whole number from {ranges}"
+        observed = f", observed as {shown(seen)}" if self.observes else ""
         raise self._refusal(
-            call, f"gives the state {shown(state)}{observed}, but states={numbering.states} means {rule}"
+            call,
+            f"gives the state {shown(state)}{observed}, but states={numbering.states} means {numbering.rule(seen)}",
         )
 
     def _remembered(self, state: Any) -> Position | None:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from rlc.mdp.base import Problem
+from rlc.mdp.continuous import NO_MASKS, Coding, refuse_table
 from rlc.mdp.model import MDP
 from rlc.mdp.simulators.params import changed_params, checked_params
 from rlc.mdp.simulators.pinning import pin, plain_function
-from rlc.mdp.simulators.rules import FORMS, Numbering, Rules, masks_of
+from rlc.mdp.simulators.rules import FORMS, Numbering, RealNumbering, Rules, masks_of
 from rlc.mdp.simulators.uses import always_ends_in_false
 from rlc.support.caching import digest
 from rlc.support.diagnostics import InputError
@@ -28,18 +29,19 @@ class Simulator(Problem):
     """A problem as two plain functions, which are compiled into the training loop.
 
     `reset(rng, p)` returns a state: a number or a tuple of numbers. `step(state, action, rng, p)` returns the next
-    state, the reward and whether the episode has terminated. `states` is a size or a tuple of sizes, and `p` has the
-    `params` as attributes. The learner sees `observe(state, p)` in place of the state, if that is given, and takes
-    only the actions for which `legal(state, action, p)` is true.
+    state, the reward and whether the episode has terminated. `states` is a size or a tuple of sizes or, for real
+    numbers, Bins or Tiles. `p` has the `params` as attributes. The learner sees `observe(state, p)` in place of the
+    state, if that is given, and takes only the actions for which `legal(state, action, p)` is true.
     """
 
     is_table = False
+    _numbering: Numbering
 
     def __init__(
         self,
         reset: Callable[..., Any],
         step: Callable[..., Any],
-        states: int | tuple[int, ...],
+        states: int | tuple[int, ...] | Coding,
         actions: int,
         params: Mapping[str, Any] | None = None,
         *,
@@ -50,11 +52,18 @@ class Simulator(Problem):
     ) -> None:
         optional = {role: given for role, given in (("observe", observe), ("legal", legal)) if given is not None}
         self._functions = {role: _checked(role, f) for role, f in {"reset": reset, "step": step, **optional}.items()}
-        self.name, self._params, self._numbering = str(name), checked_params(params), Numbering(states)
-        self.n_states, self.n_actions = self._numbering.count, whole("actions", actions, 1)
-        check_size(self.n_states, self.n_actions)
+        self.name, self._params, self.n_actions = str(name), checked_params(params), whole("actions", actions, 1)
+        vars(self).update(self._numbered(states, is_masked=legal is not None))
         self.max_episode_steps = None if max_episode_steps is None else _limit(max_episode_steps)
         self._rules: Rules | None = None
+
+    def _numbered(self, states: Any, is_masked: bool) -> dict[str, Any]:
+        """The attributes that follow from `states`."""
+        numbering = RealNumbering(states) if isinstance(states, Coding) else Numbering(states)
+        check_size(numbering.count, self.n_actions)
+        if is_masked and numbering.coding and numbering.coding.is_tiled:
+            raise InputError(f"{self.name} has legal=, but {NO_MASKS}")
+        return {"_numbering": numbering, "n_states": numbering.count, "coding": numbering.coding}
 
     @property
     def params(self) -> Mapping[str, Any]:
@@ -80,6 +89,10 @@ class Simulator(Problem):
 
     def with_time_limit(self, max_episode_steps: int) -> Self:
         return self._with(max_episode_steps=_limit(max_episode_steps))
+
+    def with_coding(self, coding: Coding) -> Self:
+        states = coding.within(*self._numbering.bounds, self.name)
+        return self._with(**self._numbered(states, self.rules.is_masked))
 
     def named(self, name: str) -> Self:
         return self._with(name=name) if self.name == UNNAMED else self
@@ -112,6 +125,7 @@ class Simulator(Problem):
     def tabulated(self) -> MDP:
         from rlc.mdp.simulators.tabulation import table_of
 
+        refuse_table(self.name, self.coding)
         return table_of(self.rules, self.max_episode_steps)
 
     def origin(self) -> dict[str, Any]:
@@ -121,12 +135,12 @@ class Simulator(Problem):
     def _with(self, **changes: Any) -> Self:
         changed = copy.copy(self)
         vars(changed).update(changes)
-        if self._rules and "_params" in changes:
-            changed._rules = Rules(self.name, self._rules.pinned, changed._params, self._numbering, self.n_actions)
+        if self._rules and changes.keys() & {"_params", "_numbering"}:
+            changed._rules = Rules(self.name, self._rules.pinned, changed._params, changed._numbering, self.n_actions)
         return changed
 
     def __repr__(self) -> str:
-        return f"<Simulator {self.name}: {self.n_states} states, {self.n_actions} actions>"
+        return f"<Simulator {self.name}: {self.coding or f'{self.n_states} states'}, {self.n_actions} actions>"
 
 
 def _limit(max_episode_steps: int) -> int:

@@ -11,6 +11,7 @@ from gymnasium import ActionWrapper
 from gymnasium.envs.toy_text import TaxiEnv
 
 from rlc.mdp import LiveEnvironment, gym
+from rlc.mdp.continuous import NO_MASKS, tiling_of
 from rlc.support.diagnostics import InputError
 from rlc.training.masks import checked_mask
 
@@ -44,13 +45,18 @@ class MaskReader:
         if not (given := self._given(info)):
             if not self._has_met_mask:
                 self._refuse_near_misses(info)
-            return np.ones(self._n, bool) if self._has_met_mask and not truncated else None
+            is_lifted = self._has_met_mask and not (truncated or tiling_of(self._live.coding))
+            return np.ones(self._n, bool) if is_lifted else None
         self.at_every_step = self._has_met_mask = True
         try:
             mask = np.logical_and.reduce([checked_mask(name, mask, (self._n,)) for name, mask in given.items()])
         except InputError as error:
             shown = " and ".join(map(repr, given.values()))
             raise InputError(f"{self._name} gave the mask {shown}, but {error}; {_TURN_OFF}") from None
+        if tiling_of(self._live.coding):
+            if mask.all() or truncated:
+                return None
+            raise InputError(f"{self._name} forbids some actions, but {NO_MASKS}; {_TURN_OFF}")
         if mask.any():
             return mask
         if truncated:

@@ -83,7 +83,8 @@ class _Lane:
 
     def __init__(self, job: Job, result: Result, run: int, seed: int) -> None:
         self.masks, self.has_met_mask = Masks(np.ones((job.env.n_states, job.env.n_actions), bool)), False
-        world, runs = World(Variant("live", "given"), self.masks.arrays), slice(run, run + 1)
+        variant, runs = Variant("live", "all" if job.algorithm.tiling else "given"), slice(run, run + 1)
+        world = World(variant, self.masks.arrays)
         loop = Loop(job, result.numbers[runs], world, world.variant, "cpu")
         self.batch = Batch(loop, HostWorkspace(), result.numbers[runs], 1, result.share(runs))
         self._bind()
@@ -100,7 +101,7 @@ class _Lane:
         """Now and then, yield the fraction that is done."""
         from rlc.training.live.masks import MaskReader  # it imports Gymnasium, which a table does not need
 
-        encode, first_action, reader = live.encode, live.first_action, MaskReader(live, env)
+        encode, first_action, reader = live.cell, live.first_action, MaskReader(live, env)
         status, honoured = BETWEEN_EPISODES, not reader.is_off
         for step in count(1):
             if status == BETWEEN_EPISODES:

@@ -1,0 +1,50 @@
+"""The options that put observations into bins or tiles."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import TYPE_CHECKING
+
+from rlc.cli import options
+from rlc.support.diagnostics import InputError
+
+if TYPE_CHECKING:
+    from rlc.mdp import Coding
+
+
+def add_coding(parser: ArgumentParser, with_bins: bool = True) -> None:
+    kinds, each = parser.add_mutually_exclusive_group(), "along each dimension of an observation, as 8 or 6,6,12,12"
+    if with_bins:
+        kinds.add_argument("--state-bins", type=_counts, metavar="N", help=f"the bins {each}")
+    kinds.add_argument("--tiles", type=_counts, metavar="N", help=f"the tiles {each}")
+    parser.add_argument("--tilings", type=options.count, metavar="K", help="with --tiles; default: 8")
+    options.add_repeatable(parser, "--range", "I=LOW:HIGH", "the range of dimension I, from 0; default: the problem's")
+
+
+def coding(arguments: Namespace) -> "Coding | None":
+    bins, tiles, tilings = getattr(arguments, "state_bins", None), arguments.tiles, arguments.tilings
+    if tilings is not None and tiles is None:
+        raise InputError("--tilings is for --tiles, the number of tiles along each dimension: give that too")
+    if bins is None and tiles is None:
+        if arguments.range:
+            raise InputError("--range is the range of bins or tiles: give --tiles or --state-bins too")
+        return None
+    from rlc.mdp.continuous import Bins, Tiles
+
+    ranges = dict(_range(*item) for item in options.pairs("--range", arguments.range).items())
+    low, high = ({dimension: ends[side] for dimension, ends in ranges.items()} or None for side in (0, 1))
+    return Bins(low, high, bins) if tiles is None else Tiles(low, high, tiles, *[tilings] * (tilings is not None))
+
+
+def _counts(text: str) -> int | tuple[int, ...]:
+    try:
+        counts = tuple(options.count(part.strip()) for part in text.replace("x", ",").split(","))
+    except ArgumentTypeError:
+        raise ArgumentTypeError(f"expected a whole number, or one for each dimension as 6,12, not '{text}'") from None
+    return counts if counts[1:] else counts[0]
+
+
+def _range(dimension: str, text: str) -> tuple[int, tuple[float, float]]:
+    try:
+        low, high = map(float, text.split(":"))
+        return int(dimension), (low, high)
+    except ValueError:
+        raise InputError(f"--range takes I=LOW:HIGH, such as 1=-3:3, not '{dimension}={text}'") from None

@@ -1,0 +1,40 @@
+"""The cart and pole of Barto, Sutton and Anderson (1983). A state is the cart's place and speed, and the pole's."""
+
+from typing import Any
+
+import numpy as np
+
+from rlc.mdp.control.angles import cosine, sine
+
+State = tuple[float, float, float, float]
+USUAL = {"kinematics_integrator": "euler"}
+PARAMS: dict[str, type] = {"_sutton_barto_reward": bool}
+PARAMS |= dict.fromkeys(("gravity", "masspole", "total_mass", "length", "polemass_length", "force_mag"), float)
+PARAMS |= dict.fromkeys(("tau", "theta_threshold_radians", "x_threshold"), float)
+
+
+def ranges(core: Any) -> tuple[State, State]:
+    """As far as the cart and the pole may go, and the speeds from which they can still be caught."""
+    place, angle = core.x_threshold, core.theta_threshold_radians
+    return (-place, -3.0, -angle, -3.5), (place, 3.0, angle, 3.5)
+
+
+def reset(rng: Any, p: Any) -> State:
+    return rng.uniform(-0.05, 0.05), rng.uniform(-0.05, 0.05), rng.uniform(-0.05, 0.05), rng.uniform(-0.05, 0.05)
+
+
+def step(state: State, action: int, rng: Any, p: Any) -> tuple[State, float, bool]:
+    place, speed, angle, spin = state
+    lean, upright, per_mass = sine(angle), cosine(angle), 1 / p.total_mass
+    push = ((2 * action - 1) * p.force_mag + p.polemass_length * spin * spin * lean) * per_mass
+    inertia = p.length * (4 / 3 - p.masspole * upright * upright * per_mass)
+    turning = (p.gravity * lean - upright * push) / inertia
+    thrust = push - p.polemass_length * turning * upright * per_mass
+    place, angle = place + p.tau * speed, angle + p.tau * spin
+    has_failed = (abs(place) > p.x_threshold) | (abs(angle) > p.theta_threshold_radians)
+    reward = 0.0 - has_failed if p.sutton_barto_reward else 1.0
+    return (place, speed + p.tau * thrust, angle, spin + p.tau * turning), reward, has_failed
+
+
+def observe(state: State, p: Any) -> tuple[np.float32, ...]:
+    return np.float32(state[0]), np.float32(state[1]), np.float32(state[2]), np.float32(state[3])

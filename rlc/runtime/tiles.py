@@ -1,0 +1,31 @@
+"""Tile coding. A state is the number of a cell, and a cell has one row of weights in each tiling."""
+
+import math
+
+import numpy as np
+
+from .jit import inline, rarely
+
+
+def tile_parts(counts: tuple[int, ...], tilings: int, dimension: int) -> np.ndarray:
+    """For each cell along one dimension, and each tiling: what it adds to the number of the row."""
+    sides, tiling = [count + (tilings > 1) for count in counts], np.arange(tilings)
+    shifted = np.arange(counts[dimension] * tilings)[:, None] + tiling * (2 * dimension + 1) % tilings
+    first_row = tiling * math.prod(sides) if dimension == 0 else 0
+    return (first_row + shifted // tilings * math.prod(sides[dimension + 1 :])).astype(np.uint32)
+
+
+@inline
+def digit(number: int, unit: int, base: int) -> np.uint64:
+    return np.uint64(number) // np.uint64(unit) % np.uint64(base)
+
+
+@inline
+def cell_along(value: float, low: float, scale: float, count: int) -> np.int64:
+    """Which of some equal cells holds a value. Beyond them is the edge."""
+    place = (np.float64(value) - low) * scale
+    if rarely(not 0.0 <= place < count):
+        if math.isnan(place):
+            raise ValueError("the observation holds NaN")
+        return np.int64(0 if place < 0.0 else count - 1)
+    return np.int64(place)
