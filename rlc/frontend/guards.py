@@ -19,6 +19,7 @@ class Guard:
     place: str
     edition: int
     parameters: Mapping[str, ir.Parameter | None]
+    is_over_tiles: bool = False
 
     def member(self, index: Expr, table: ir.Table, position: int) -> Expr:
         """A computed number as an index along a range."""
@@ -69,7 +70,11 @@ class Guard:
         roots = [node for node in nodes if isinstance(node, ir.Op) and node.name == "sqrt"]
         counts = [node.args[0] for node in ir.walk(roots) if isinstance(node, ir.Op) and node.name == "log"]
         has_own_cases = any(isinstance(node, ir.If) for node in nodes)
-        if not isinstance(checked, ir.Checked) or how != "max" or has_own_cases or not counts or counts[0].over:
+        if not isinstance(checked, ir.Checked) or how != "max" or not counts or counts[0].over:
+            return checked
+        if self.is_over_tiles:  # a count may be a fraction there, which the spec's own cases do not foresee
+            return replace(checked, excused=ir.Op("<=", (counts[0], ir.ONE), Kind.FLAG))
+        if has_own_cases:
             return checked
         at_first = (ir.Op("==", (counts[0], start), Kind.FLAG) for start in (ir.ZERO, ir.ONE))
         return replace(checked, excused=ir.Op("or", tuple(at_first), Kind.FLAG))

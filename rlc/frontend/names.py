@@ -64,9 +64,8 @@ class Names(Expressions):
     def guard(self, at: Syntax, scope: Scope) -> Guard:
         at = scope.caller or at
         place = f"line {at.span.line} of the spec, at `{' '.join(at.text.split())[:60]}`"
-        return Guard(
-            f"the schedule of {scope.setting}" if scope.setting else place, self.edition, self.parameters.known
-        )
+        place = f"the schedule of {scope.setting}" if scope.setting else place
+        return Guard(place, self.edition, self.parameters.known, self.declared.is_over_tiles)
 
     def numbers(self) -> dict[str, float]:
         return self.parameters.numbers()
