@@ -1,11 +1,8 @@
 """The acrobot of Sutton (1996). A state is the angles of the shoulder and the elbow, and how fast they turn."""
 
-import math
 from typing import Any
 
-import numpy as np
-
-from rlc.mdp.control.angles import cosine, sine
+from rlc.mdp.control.angles import cosine, sine, wrapped
 
 State = tuple[float, float, float, float]
 USUAL = {"book_or_nips": "book", "torque_noise_max": 0, "AVAIL_TORQUE": [-1, 0, 1]}
@@ -21,11 +18,7 @@ def ranges(core: Any) -> tuple[tuple[float, ...], tuple[float, ...]]:
 
 
 def reset(rng: Any, p: Any) -> State:
-    return _nudge(rng), _nudge(rng), _nudge(rng), _nudge(rng)
-
-
-def _nudge(rng: Any) -> float:
-    return float(np.float32(rng.uniform(-0.1, 0.1)))
+    return rng.uniform(-0.1, 0.1), rng.uniform(-0.1, 0.1), rng.uniform(-0.1, 0.1), rng.uniform(-0.1, 0.1)
 
 
 def step(state: State, action: int, rng: Any, p: Any) -> tuple[State, float, bool]:
@@ -34,8 +27,8 @@ def step(state: State, action: int, rng: Any, p: Any) -> tuple[State, float, boo
     for ahead, weight in ((0.0, 1 / 6), (0.5, 1 / 3), (0.5, 1 / 3), (1.0, 1 / 6)):
         rates = _rates(_moved(state, rates, ahead * p.dt), action - 1.0, p)
         end = _moved(end, rates, weight * p.dt)
-    shoulder, elbow = _wrapped(end[0]), _wrapped(end[1])
-    is_up = -cosine(shoulder) - cosine(shoulder + elbow) > 1.0
+    shoulder, elbow = wrapped(end[0]), wrapped(end[1])
+    is_up = -cosine(shoulder) - cosine(wrapped(shoulder + elbow)) > 1.0
     return (shoulder, elbow, _held(end[2], p.MAX_VEL_1), _held(end[3], p.MAX_VEL_2)), is_up - 1.0, is_up
 
 
@@ -46,7 +39,7 @@ def _rates(state: State, torque: float, p: Any) -> State:
     lower_inertia = p.LINK_MASS_2 * p.LINK_COM_POS_2**2 + p.LINK_MOI
     upper_inertia = p.LINK_MASS_1 * p.LINK_COM_POS_1**2 + p.LINK_MASS_2 * p.LINK_LENGTH_1**2 + p.LINK_MOI
     whole, shared = upper_inertia + lower_inertia + 2 * stretched, lower_inertia + stretched
-    lower_weight = _GRAVITY * p.LINK_MASS_2 * p.LINK_COM_POS_2 * sine(shoulder + elbow)
+    lower_weight = _GRAVITY * p.LINK_MASS_2 * p.LINK_COM_POS_2 * sine(wrapped(shoulder + elbow))
     upper_weight = _GRAVITY * (p.LINK_MASS_1 * p.LINK_COM_POS_1 + p.LINK_MASS_2 * p.LINK_LENGTH_1) * sine(shoulder)
     on_shoulder = whirl * bend * (bend + 2 * swing) - upper_weight - lower_weight
     on_elbow = torque - whirl * swing * swing - lower_weight
@@ -59,21 +52,10 @@ def _moved(x: State, rates: State, time: float) -> State:
     return x[0] + time * rates[0], x[1] + time * rates[1], x[2] + time * rates[2], x[3] + time * rates[3]
 
 
-def _wrapped(angle: float) -> float:
-    return angle - math.tau * math.floor(angle * (1 / math.tau) + 0.5)
-
-
 def _held(speed: float, most: float) -> float:
     return min(max(speed, -most), most)
 
 
-def observe(state: State, p: Any) -> tuple[np.float32, ...]:
+def observe(state: State, p: Any) -> tuple[float, ...]:
     shoulder, elbow, swing, bend = state
-    return (
-        np.float32(cosine(shoulder)),
-        np.float32(sine(shoulder)),
-        np.float32(cosine(elbow)),
-        np.float32(sine(elbow)),
-        np.float32(swing),
-        np.float32(bend),
-    )
+    return cosine(shoulder), sine(shoulder), cosine(elbow), sine(elbow), swing, bend

@@ -1,27 +1,29 @@
-"""A sine and a cosine without a call or a branch, to within 4e-16 for any angle below 10^5."""
+"""A sine and a cosine that need no call for the usual angles, and are within 3e-15 of the library's."""
 
 import math
 
-_PI_HEAD = 3.1415926534682512  # the first 33 bits, so that a multiple of it is exact
-_PI_TAIL = 1.2154201013012384e-10
-_TERMS = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(1, 11))
+_REACH = 3.75  # of the series
+_SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(16))
+_COSINE = tuple((-1) ** n / math.factorial(2 * n) for n in range(16))
 
 
 def sine(angle: float) -> float:
-    half_turns = math.floor(angle * (1 / math.pi) + 0.5)
-    return (1 - 2 * (half_turns & 1)) * _small_sine(angle - half_turns * _PI_HEAD - half_turns * _PI_TAIL)
+    return angle * _series(_SINE, angle * angle) if abs(angle) < _REACH else math.sin(angle)
 
 
 def cosine(angle: float) -> float:
-    half_turns = math.floor(angle * (1 / math.pi))
-    nearest_zero = half_turns + 0.5
-    return (2 * (half_turns & 1) - 1) * _small_sine(angle - nearest_zero * _PI_HEAD - nearest_zero * _PI_TAIL)
+    return _series(_COSINE, angle * angle) if abs(angle) < _REACH else math.cos(angle)
 
 
-def _small_sine(x: float) -> float:
-    """Taylor's series up to a quarter turn, in groups that do not wait for each other."""
-    c, x2 = _TERMS, x * x
+def wrapped(angle: float) -> float:
+    """From -pi to pi."""
+    return angle - math.tau * math.floor(angle * (1 / math.tau) + 0.5)
+
+
+def _series(c: tuple[float, ...], x: float) -> float:
+    """A polynomial, in groups of terms that do not wait for each other."""
+    x2 = x * x
     x4 = x2 * x2
-    x8 = x4 * x4
-    first, second = c[0] + c[1] * x2 + (c[2] + c[3] * x2) * x4, c[4] + c[5] * x2 + (c[6] + c[7] * x2) * x4
-    return x + x * x2 * (first + (second + (c[8] + c[9] * x2) * x8) * x8)
+    low = c[0] + c[1] * x + (c[2] + c[3] * x) * x2 + (c[4] + c[5] * x + (c[6] + c[7] * x) * x2) * x4
+    high = c[8] + c[9] * x + (c[10] + c[11] * x) * x2 + (c[12] + c[13] * x + (c[14] + c[15] * x) * x2) * x4
+    return low + high * (x4 * x4)

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from rlc.mdp.control.angles import cosine, sine
 
 State = tuple[float, float, float, float]
@@ -34,7 +32,3 @@ def step(state: State, action: int, rng: Any, p: Any) -> tuple[State, float, boo
     has_failed = (abs(place) > p.x_threshold) | (abs(angle) > p.theta_threshold_radians)
     reward = 0.0 - has_failed if p.sutton_barto_reward else 1.0
     return (place, speed + p.tau * thrust, angle, spin + p.tau * turning), reward, has_failed
-
-
-def observe(state: State, p: Any) -> tuple[np.float32, ...]:
-    return np.float32(state[0]), np.float32(state[1]), np.float32(state[2]), np.float32(state[3])

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from rlc.mdp.control.angles import cosine
 
 State = tuple[float, float]
@@ -30,7 +28,3 @@ def step(state: State, action: int, rng: Any, p: Any) -> tuple[State, float, boo
     if position <= p.min_position:
         position, velocity = p.min_position, max(velocity, 0.0)
     return (position, velocity), -1.0, position >= p.goal_position and velocity >= p.goal_velocity
-
-
-def observe(state: State, p: Any) -> tuple[np.float32, ...]:
-    return np.float32(state[0]), np.float32(state[1])
