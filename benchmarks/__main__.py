@@ -14,6 +14,7 @@ SECTIONS = {
     "every_spec": "learning",
     "own_tables": "own_tables",
     "simulators": "simulators",
+    "continuous": "continuous",
     "solvers": "solving",
     "from_python": "interfaces",
     "overheads": "interfaces",

@@ -28,6 +28,14 @@ class GatheredTables:
             if (table := variable.tables.get(shard.cell)) and not table.is_q:
                 self._arrays[variable.name][self._homes[shard.cell], runs, *table.extent] = measures[table.measure]
 
+    def of_runs(self, cell: int) -> Arrays:
+        """A cell's tables, by their measures, each with the run in front."""
+        tables = ((variable.name, variable.tables.get(cell)) for variable in self.variables)
+        stored = {name: table for name, table in tables if table and not table.is_q}
+        return {
+            table.measure: self._arrays[name][self._homes[cell], :, *table.extent] for name, table in stored.items()
+        }
+
     def completed(self, variable: TableVariable, q: np.ndarray, finished: np.ndarray) -> np.ndarray:
         """The array with its repeats, and with NaN for whatever a cell lacks. The arguments go by cell and run."""
         array = self._arrays[variable.name]

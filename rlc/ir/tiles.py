@@ -16,6 +16,8 @@ from functools import cached_property
 
 from rlc.ir.expressions import Eligibility, Expr, Named, Op, walk
 
+_MOST_LOOKED_UP = 2**15
+
 
 @dataclass(frozen=True)
 class Tiling:
@@ -51,6 +53,15 @@ class Tiling:
     @property
     def n_tiles(self) -> int:
         return self.tilings * math.prod(self.sides)
+
+    @cached_property
+    def groups(self) -> list[range]:
+        """Neighbouring dimensions whose cells are so few that compiled code looks their tiles up together."""
+        groups = [range(1)]
+        for i in range(1, len(self.counts)):
+            is_small = self.tilings * math.prod(self.cell_counts[groups[-1].start : i + 1]) <= _MOST_LOOKED_UP
+            groups[-1:] = [range(groups[-1].start, i + 1)] if is_small else [groups[-1], range(i, i + 1)]
+        return groups
 
     def tiles(self, cell: int) -> list[int]:
         """The row that a cell has in each tiling. Tiling j is shifted by j * (1, 3, 5, ...) cells, modulo a tile."""

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -125,8 +124,8 @@ class Coding:
         return self.tiling.bin_of(cell) if self.is_tiled else cell
 
     def decode(self, state: int) -> tuple[float, ...]:
-        """The centre of a row's bin."""
-        return replace(self.tiling, tilings=1).centre(whole("state", state, 0, self.n_states - 1))
+        """The observation whose values a row has: the centre of its bin or, over tiles, of the cell there."""
+        return self.tiling.centre(self.tiling.middle(whole("state", state, 0, self.n_states - 1)))
 
     @property
     def record(self) -> dict[str, Any]:

@@ -187,8 +187,14 @@ def plot_learned(
             lost = f", {row.summary.diverged:,} diverged" if row.summary.diverged else ""
             title = f"mean Q of {row.summary.sound:,} runs{lost}{_unfinished(design, row)}"
             learned = {name: row.summary.mean(name) for name in row.summary.sums}
+            if design.states and not design.summary:
+                sound = gathered.finished[row.index] & ~gathered.arrays["diverged"][row.index]
+                tables = gathered.tables.of_runs(row.index).items()
+                learned |= {name: array[sound].mean(axis=0) for name, array in tables if sound.any()}
         else:
             learned = {name: array[row.index, run] for name, array in gathered.arrays.items()}
+            if design.states:
+                learned |= {name: array[run] for name, array in gathered.tables.of_runs(row.index).items()}
             title = f"run {run}, diverged" if learned["diverged"] else f"run {run}"
         legal = over.legal if isinstance(over, Problem) else None
         if design.masks:  # a run that never saw a state has all its actions as legal

@@ -61,15 +61,13 @@ class Plane:
     def q(self, design: Design, cell: Cell, learned: Mapping[str, np.ndarray]) -> np.ndarray:
         """At each observation. The weights of tiles give finer values than q does, if they are all that it takes."""
         spec = parse_spec(design.specs[cell.algorithm], cell.algorithm) if self.coding.is_tiled else None
-        kept = {table.name: table for table in cell.tables}
+        kept = {table.name: table for table in cell.tables if table.measure in learned}
         if not (isinstance(spec, ir.Algorithm) and ir.tables_read(spec.value) <= kept.keys()):
             return learned["q"][self.rows]
         from rlc.training.agent import Agent
 
         agent = Agent(spec, self.coding, design.problem.n_actions, {**cell.params, **dict.fromkeys(spec.inputs, 0.0)})
-        tables = {
-            table.measure: learned[table.measure][table.extent].reshape(table.shape or 1) for table in kept.values()
-        }
+        tables = {table.measure: np.atleast_1d(learned[table.measure]) for table in kept.values()}
         return agent.values_from(tables, self.coding.cells(self.observations))
 
     def draw(self, place: Any, v: np.ndarray, policy: np.ndarray) -> None:

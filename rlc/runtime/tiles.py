@@ -7,12 +7,14 @@ import numpy as np
 from .jit import inline, rarely
 
 
-def tile_parts(counts: tuple[int, ...], tilings: int, dimension: int) -> np.ndarray:
-    """For each cell along one dimension, and each tiling: what it adds to the number of the row."""
+def tile_parts(counts: tuple[int, ...], tilings: int, dimensions: range) -> np.ndarray:
+    """For each cell along some dimensions, and each tiling: what it adds to the number of the row."""
     sides, tiling = [count + (tilings > 1) for count in counts], np.arange(tilings)
-    shifted = np.arange(counts[dimension] * tilings)[:, None] + tiling * (2 * dimension + 1) % tilings
-    first_row = tiling * math.prod(sides) if dimension == 0 else 0
-    return (first_row + shifted // tilings * math.prod(sides[dimension + 1 :])).astype(np.uint32)
+    parts = tiling * math.prod(sides) * (dimensions[0] == 0)
+    for i in dimensions:
+        shifted = np.arange(counts[i] * tilings)[:, None] + tiling * (2 * i + 1) % tilings
+        parts = parts[..., None, :] + shifted // tilings * math.prod(sides[i + 1 :])
+    return parts.reshape(-1, tilings).astype(np.min_scalar_type(parts.max()))
 
 
 @inline

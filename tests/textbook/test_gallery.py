@@ -84,6 +84,11 @@ def test_double_learning_removes_the_bias(draw):
     assert curves["Double Q-learning"][20] < 50
 
 
+def test_a_larger_step_size_gets_the_car_up_sooner(draw):
+    small, middle, large = (curve[:200].mean() for curve in draw("mountain_car", 10).values())
+    assert small > middle > large
+
+
 def test_planning_shortens_early_episodes(draw):
     none, some, many = (curve[:5].sum() for curve in draw("dyna_maze", 20).values())
     assert none > some > many
