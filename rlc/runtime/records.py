@@ -46,6 +46,15 @@ BUDGET = np.dtype(
 OUTCOME = np.dtype([("last_ticket", np.uint32), ("code", np.uint32), ("reward", np.float64)], align=True)
 # One of the problems whose tables lie end to end. Only one that `is_random` has a pair with several outcomes.
 MEMBER = np.dtype([(name, np.int64) for name in ("first_pair", "first_start", "starts", "even_starts", "is_random")])
+# One step of a subject. At one that is `afresh`, the learner starts anew. s_next is s where the step terminates.
+CHOICE = np.dtype(
+    [
+        *[(name, np.uint32) for name in ("s", "a", "s_next")],
+        *[(name, np.bool_) for name in ("terminated", "truncated", "afresh")],
+        ("r", np.float64),
+    ],
+    align=True,
+)
 MEMO = 2**15  # words in which a simulator's distributions are kept
 
 

@@ -1,0 +1,1 @@
+"""Choices of people and animals, as their files have them."""
