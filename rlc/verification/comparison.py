@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rlc.ir import FaultError
+from rlc.ir import Cell, FaultError
 from rlc.passes.traces import TRACE
 from rlc.reference import Learner
 from rlc.training.divergence import diverged
@@ -84,6 +84,13 @@ def is_close(found: float, expected: float, scale: float = 1.0) -> bool:
 
 def state_of(learner: Learner) -> dict[str, dict[tuple[int, ...], float]]:
     return learner.tables | ({TRACE: learner.trace} if learner.trace else {})
+
+
+def error_of(learner: Learner) -> float | FaultError:
+    """That of its latest update, as compiled code returns it."""
+    if learner.algorithm.returns or not (error := learner.algorithm.error):
+        return math.nan
+    return learner.variables[error.table if isinstance(error, Cell) else error.number]
 
 
 def adopt(learner: Learner, arrays: Mapping[str, np.ndarray]) -> None:

@@ -12,7 +12,7 @@ from rlc import ir
 from rlc.reference import Learner
 from rlc.runtime.records import stream
 from rlc.verification.cases import Walk
-from rlc.verification.comparison import Comparison, Violation, adopt, has_diverged, is_left_open
+from rlc.verification.comparison import Comparison, Violation, adopt, error_of, has_diverged, is_left_open
 from rlc.verification.rounding import Ending, Rounding, hangs_on_rounding
 from rlc.verification.search import Check, at_step
 from rlc.verification.strategies import Fixed, walks
@@ -111,15 +111,9 @@ def _learn_alike(subject: Subject, reference: Learner, step: ir.Transition) -> N
     if None not in (a_next, expected):
         compare.same("the next action", a_next, expected)
     compare.state(subject.state, reference)
-    if not isinstance(delta := _error(reference.algorithm, reference), ir.FaultError):
+    if not isinstance(delta := error_of(reference), ir.FaultError):
         compare.close("the error returned", error, {(): delta})
     compare.same("the position of the random stream", subject.position, vars(reference.words)["position"])
-
-
-def _error(algorithm: ir.Algorithm, reference: Learner) -> float | ir.FaultError:
-    if algorithm.returns or not (error := algorithm.error):
-        return math.nan
-    return reference.variables[error.table if isinstance(error, ir.Cell) else error.number]
 
 
 def _magnified(walk: Walk) -> Walk:
