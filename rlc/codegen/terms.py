@@ -9,7 +9,7 @@ CONDITIONAL, OR, AND, NOT, COMPARE, SUM, PRODUCT, UNARY, POWER, ATOM = range(10)
 _INFIX = {"or": OR, "and": AND, "+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "^": POWER}
 _INFIX |= dict.fromkeys(("==", "!=", "<", "<=", ">", ">="), COMPARE)
 FUNCTIONS = {"abs": "abs", "floor": "np.floor", "max": "rt.larger", "min": "rt.smaller", "%": "rt.remainder"}
-FUNCTIONS |= {name: f"rt.{name}" for name in ("is_outside", "member", "whole", "flushed")}
+FUNCTIONS |= {name: f"rt.{name}" for name in ("is_outside", "member", "whole", "flushed", "weighed")}
 
 
 class Term(NamedTuple):

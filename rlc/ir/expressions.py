@@ -242,7 +242,7 @@ class Eligibility(Expr):
 
 @dataclass(frozen=True)
 class Op(Typed):
-    """One of `OPERATORS`, applied element-wise. A pass may also use the tests isnan, isfinite and is_outside."""
+    """One of `OPERATORS`, applied element-wise. A pass may also use isnan, isfinite, is_outside and weighed."""
 
     name: str
     args: tuple[Expr, ...]

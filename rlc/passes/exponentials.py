@@ -6,17 +6,17 @@ exponents are subtracted before any is raised. Everywhere else the expression st
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from rlc import ir
 from rlc.ir import ONE, ZERO, Expr, Kind, Op, Reduce
-from rlc.passes.scaled import Scaled, added, levelled, minus, over, plus, times, unshifted
+from rlc.passes.scaled import LEAST_SHIFT, Fold, Scaled, added, levelled, minus, over, plus, times, unshifted, weighed
 from rlc.support.diagnostics import InputError
 
 MAX_SIZE = 30_000  # terms in one rewritten expression; the later passes take minutes for many more
 _MAX_SAVED_SIZE = 200_000  # in the first edition, as a saved agent must always open
 _MAX_FOLLOWED = 20_000  # in a let whose factor and exponent are kept apart
-_LEAST_SHIFT = ir.Const(-1e308)  # where all exponents are -inf, subtracting their largest would give NaN
 
 
 class _Value(NamedTuple):
@@ -139,10 +139,12 @@ def _combined(code: Expr, parts: list[_Value]) -> _Value:
             product = Scaled(times(x.factor, y.factor), plus(x.exponent, y.exponent))
             cancels = bool(left.terms and right.terms) and left.divides != right.divides
             divides = (left.divides or right.divides) and not cancels
-            is_masked = any(
-                isinstance(part.code, Op) and part.code.name == "number" for part in parts
-            )  # 0 * inf is NaN
-            return _Value(product.shrunk(ZERO) if cancels or is_masked else code, (product,), divides)
+            is_masked = any(isinstance(part.code, Op) and part.code.name == "number" for part in parts)
+            if cancels or is_masked or not (left.is_safe_row or right.is_safe_row):
+                code = product.shrunk(ZERO)
+            elif not (left.is_safe_row and right.is_safe_row):
+                code = weighed(left.code, right.code) if left.is_safe_row else weighed(right.code, left.code)
+            return _Value(code, (product,), divides)
         case Op("/", _), [top, bottom]:
             x, y = top.scaled, bottom.scaled
             quotient = Scaled(over(x.factor, y.factor), minus(x.exponent, y.exponent))
@@ -166,8 +168,14 @@ def _combined(code: Expr, parts: list[_Value]) -> _Value:
             x = levelled(row.scaled)
             return _Value(code, (Scaled(Reduce(x.factor, how), x.exponent),))
         case ir.Across(loop, _, "sum" | "max" as how), [_, body] if body.terms:
-            shift = Op("max", (ir.Across(loop, body.scaled.size, "max"), _LEAST_SHIFT))
+            shift = Op("max", (ir.Across(loop, body.scaled.size, "max"), LEAST_SHIFT))
             return _Value(code, (Scaled(ir.Across(loop, body.scaled.shrunk(shift), how), shift),))
+        case Reduce(_, "min"), [row] if not row.is_safe_row:
+            return _Value(code, (_least(row.scaled, lambda x, how: Reduce(x, how) if x.over else x),))
+        case ir.Across(loop, _, "min"), [_, body] if body.terms:
+            return _Value(code, (_least(body.scaled, partial(ir.Across, loop)),))
+        case Op("==", _), [left, right] if left.terms and right.terms:
+            return _Value(Op("and", (code, _truly_equal(left, right)), Kind.FLAG))
         case ir.Row(loop), [_, body] if body.terms:
             return _Value(code, (Scaled(*(half if half == ONE else ir.Row(loop, half) for half in body.scaled)),))
         case Op("max" | "min" as name, _), [left, right]:
@@ -189,6 +197,18 @@ def _combined(code: Expr, parts: list[_Value]) -> _Value:
         case ir.Named(), [value]:
             return value._replace(code=code)
     return _Value(code)
+
+
+def _least(elements: Scaled, fold: Fold) -> Scaled:
+    shift = Op("max", (elements.size_of_least(fold), LEAST_SHIFT))
+    return Scaled(fold(elements.shrunk(shift), "min"), shift)
+
+
+def _truly_equal(left: _Value, right: _Value) -> Expr:
+    """Given that they are equal as floats, which proves nothing if both have overflowed or vanished."""
+    is_ordinary = Op("isfinite", (Op("log", (Op("abs", (left.code,)),)),), Kind.FLAG)
+    gap = Op("abs", (added(right.addends + _negated(left)).factor,))
+    return Op("or", (is_ordinary, Op("not", (Op(">", (gap, ZERO), Kind.FLAG),), Kind.FLAG)), Kind.FLAG)
 
 
 def _negated(value: _Value) -> tuple[Scaled, ...]:

@@ -1,11 +1,15 @@
 """Algebra on expressions of the form factor * exp(exponent), which stand for numbers of any size."""
 
 import math
+from collections.abc import Callable
 from functools import reduce
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rlc import ir
 from rlc.ir import ONE, ZERO, Expr, Op, Reduce
+
+LEAST_SHIFT = ir.Const(-1e308)  # where no exponent counts, subtracting -inf would give NaN
+Fold = Callable[[Expr, Literal["max", "min"]], Expr]  # over a row or a loop
 
 
 class Scaled(NamedTuple):
@@ -23,18 +27,30 @@ class Scaled(NamedTuple):
 
     def shrunk(self, shift: Expr) -> Expr:
         """The value divided by exp(shift)."""
-        power = Op("exp", (minus(self.exponent, shift),))
-        return self._unless_zero(times(self.factor, power), ZERO)
+        return weighed(self.factor, Op("exp", (minus(self.exponent, shift),)))
 
     @property
     def size(self) -> Expr:
         """The exponent, which does not count where the factor is 0."""
-        return self._unless_zero(self.exponent, ir.Const(-math.inf))
+        if _is_never_zero(self.factor):
+            return self.exponent
+        return ir.If(Op("==", (self.factor, ZERO), ir.Kind.FLAG), LEAST_SHIFT, self.exponent)
 
-    def _unless_zero(self, value: Expr, otherwise: Expr) -> Expr:
-        if isinstance(self.factor, ir.Const) and self.factor.value != 0:
-            return value
-        return ir.If(Op("==", (self.factor, ZERO), ir.Kind.FLAG), otherwise, value)
+    def size_of_least(self, fold: Fold) -> Expr:
+        """The exponent of the least element: the largest among negative ones, or else the smallest."""
+        if self.factor == ONE:
+            return fold(self.exponent, "min")
+        none, is_negative = ir.Const(-math.inf), Op("<", (self.factor, ZERO), ir.Kind.FLAG)
+        return Op("max", (fold(ir.If(is_negative, self.exponent, none), "max"), fold(self.exponent, "min")))
+
+
+def _is_never_zero(factor: Expr) -> bool:
+    return isinstance(factor, ir.Const) and factor.value != 0
+
+
+def weighed(factor: Expr, power: Expr) -> Expr:
+    """A product that is 0 with its factor, even if the power has overflowed."""
+    return times(factor, power) if _is_never_zero(factor) else Op("weighed", (factor, power))
 
 
 def unshifted(expr: Expr) -> Expr | None:

@@ -97,7 +97,7 @@ class Evaluator:
             result = reduce(partial(wide.apply, operator), elements, start)
             if expr.how == "sum" and type(result) is float and any(elements):  # equal terms round alike
                 result = self._known.setdefault(("terms", *elements), self.rounded(result))
-            self._known[key] = result if expr.how in ("sum", "max") else float(result)
+            self._known[key] = float(result) if expr.how == "prod" else result
         return self._known[key]
 
     def _row(self, expr: ir.Row, action: int | None) -> float:

@@ -28,7 +28,7 @@ from .checks import (
 from .history import held_step, keep, let_go, work_back
 from .jit import add, copy, count_bits, entry, inline, public, rarely
 from .models import has_room, recall, recall_last, record, record_last, was_visited
-from .numbers import count_legal, in_ring, is_outside, larger, member, position, remainder, smaller, whole
+from .numbers import count_legal, in_ring, is_outside, larger, member, position, remainder, smaller, weighed, whole
 from .pacing import pace
 from .priorities import first_predecessor, next_predecessor, pop, push, queue_length, relink
 from .records import given, size, stream, table

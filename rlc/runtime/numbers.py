@@ -21,6 +21,12 @@ def smaller(x: float, y: float) -> float:
 
 
 @inline
+def weighed(factor: float, power: float) -> float:
+    """A product in which an infinite power stands for a finite one that has overflowed."""
+    return 0.0 if factor == 0.0 and math.isinf(power) else factor * power
+
+
+@inline
 def _held_below(x: float, size: int) -> float:
     return smaller(larger(0.0, x), size * _ALMOST_ONE)
 

@@ -74,12 +74,26 @@ def test_an_action_without_weight_does_not_set_the_scale(policy):
         (["Q[s, a] = sum(Q[s'] * exp(9 * Q[s'])) / sum(exp(9 * Q[s']))"], 1000),
         (["let w = exp(max(Q[s']))", "let z = sum(exp(Q[s']))", "Q[s, a] = w / z"], 0.5),
         (["Q[s, a] = exp(max(Q[s'])) / (1 + exp(max(Q[s'])))"], 1),
+        (["Q[s, a] = 2 + r * min(exp(Q[s']))"], 2),
+        (["let huge = 1 + exp(Q[s', 0])", "Q[s, a] = 2 + huge * r"], 2),
+        (["Q[s, a] = exp(Q[s', 0]) * exp(-Q[s', 1])"], np.exp(10)),
+        (["Q[s, a] = log(min(exp(100 * Q[s'])))"], 99_000),
+        (["Q[s, a] = log(min(exp(Q[s', b]) for b in actions(s')))"], 990),
+        (["Q[s, a] = log(-min((Q[s'] - 999) * exp(Q[s'])))"], 990 + np.log(9)),
+        (["Q[s, a] = count(exp(Q[s']) == max(exp(Q[s'])))"], 2),
+        (["Q[s, a] = count(exp(-Q[s']) == exp(-Q[s', 1]))"], 1),
     ],
 )
 def test_exponentials_cancel_in_an_update_too(lines, expected):
     learner = rlc.Agent(spec("update {", *lines, "}"), 2, 3, q0=[[0, 0, 0], [1000, 990, 1000]])
     learner.update(0, 0, 0, 1, False)
     assert learner.q[0, 0] == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_weight_of_zero_does_not_hide_an_exponential_of_nan():
+    learner = rlc.Agent(spec("update { Q[s, a] = (r > 0) * exp(r / r) }"), 1, 1)
+    learner.update(0, 0, 0, 0, False)
+    assert np.isnan(learner.q[0, 0])
 
 
 def test_a_typed_softmax_learns_as_the_preset_does():
