@@ -115,8 +115,8 @@ class Loops(Lowering):
                 with self.counter_name("c") as action, self.block(f"for {action} in range({self.width}):"):
                     self.emit(f"{space}[{place}, {action}] = {self.text(row, action)}")
             elif isinstance(row, ir.Draw):
-                halves = f"row_maths.split({self.word(row)}, {self.width})"
-                self.emit(f"rows.store({space}[{place}], 0, row_maths.normal({halves}))")
+                drawn = f"row_maths.normal({self.word(row)}, rows.filled(0, 1, {self.width}))"
+                self.emit(f"rows.store({space}[{place}], 0, {drawn})")
             else:
                 assert isinstance(row, ir.Op)
                 self.emit(f"rows.store({space}[{place}], 0, row_maths.exp({self.vector(row.args[0])}))")

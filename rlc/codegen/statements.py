@@ -1,7 +1,6 @@
 """Statements to lines of Python."""
 
 from rlc import ir
-from rlc.codegen.learner_parts import FAULT
 from rlc.codegen.sampling import Sampling
 from rlc.passes.traces import TRACE
 
@@ -51,11 +50,7 @@ class Statements(Sampling):
     def _require(self, violated: ir.Expr, fault: ir.Fault) -> None:
         if (passed := ir.Named("passed", violated)) in self.computed:
             return
-        with self.block(f"if rt.rarely({self.text(violated)}):"):
-            if self.module.variant.notes_faults:
-                self.emit(f"episodes.note_fault({self.use(FAULT)}, {self.module.spec.fault_number(fault)})")
-            else:
-                self.emit(f"raise ValueError({str(fault)!r})")
+        self.fault_if(self.text(violated), fault)
         self.computed[passed] = "True"
 
     def _on_trace(self, statement: ir.Statement) -> str:

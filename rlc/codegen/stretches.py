@@ -3,22 +3,27 @@
 Left to itself, the compiler writes out short loops one entry at a time, and gives up where two rows may be the same.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from rlc import ir
+from rlc.codegen.learner_parts import FAULT
 from rlc.codegen.loops import Loops
-from rlc.codegen.lowering import VECTOR_FUNCTIONS, VECTOR_OPERATORS
+from rlc.codegen.lowering import FOLDS, VECTOR_FUNCTIONS, VECTOR_OPERATORS
 from rlc.codegen.terms import ATOM
 from rlc.ir import Expr, Kind
 
 _LONGEST, _SHORTEST = 16, 8  # a stretch, and a loop that gains by them
 _BITWISE = {"and": "&", "or": "|"}
+_SPELLED_OUT = ("!=", "not", "number", "flushed", "member", "is_outside", "isnan", "isfinite")
+_LAWS = ("uniform", "normal", "gamma")  # those that SIMD can draw
 
 
 class Stretches(Loops):
     def fold(self, expr: ir.Across, action: str | None) -> str:
-        stretch = _Stretch(self, expr.loop, action)
+        stretch = _Stretch(self, expr, action)
         if not (expr.how == "sum" and stretch.length and stretch.varies(expr.body) and stretch.fits(expr.body)):
             return super().fold(expr, action)
         with self.paced(expr):
@@ -29,9 +34,16 @@ class Stretches(Loops):
                     self.emit(f'{sums} = rows.combine({sums}, "+", {stretch.row(expr.body)})')
             return self.assign("total", " + ".join(f"rows.total({sums})" for sums in totals))
 
+    def fault_if(self, test: str, fault: ir.Fault) -> None:
+        with self.block(f"if rt.rarely({test}):"):
+            if self.module.variant.notes_faults:
+                self.emit(f"episodes.note_fault({self.use(FAULT)}, {self.module.spec.fault_number(fault)})")
+            else:
+                self.emit(f"raise ValueError({str(fault)!r})")
+
     def in_stretches(self, statement: ir.For, run: Callable[[ir.Block], None]) -> bool:
         """Write a loop so, if it can be. `run` writes the statements that are the same in each round."""
-        stretch = _Stretch(self, statement.loop, None, frozenset(ir.tables_written(statement.body)))
+        stretch = _Stretch(self, statement, None)
         if not stretch.length or not all(map(stretch.admits, statement.body)):
             return False
         varying = [inner for inner in statement.body if stretch.varies(inner)]
@@ -40,7 +52,7 @@ class Stretches(Loops):
         with self.paced(statement):
             for part in stretch.parts():
                 with stretch.each(*part):
-                    stretch.run(varying)
+                    stretch.run(varying, self.fault_if)
         self.forget(lambda expr: stretch.written & ir.tables_read(expr))
         return True
 
@@ -48,8 +60,11 @@ class Stretches(Loops):
 class _Stretch:
     """One loop. A value that varies along it is a SIMD value; a condition that varies has a bit for each entry."""
 
-    def __init__(self, code: Loops, loop: ir.Loop, action: str | None, written: frozenset[str] = frozenset()) -> None:
-        self._code, self._counter, self._action, self.written = code, loop.counter, action, written
+    def __init__(self, code: Loops, looping: ir.Looping, action: str | None) -> None:
+        loop, nodes = looping.loop, list(ir.walk([looping]))
+        self._code, self._counter, self._action = code, loop.counter, action
+        self.written = ir.tables_written(looping.body) if isinstance(looping, ir.For) else set()
+        self._tables = [node.table for node in nodes if isinstance(node, ir.Read)]  # one for each mention
         self._lets: dict[int, str] = {}  # those that vary
         self._start, self._width, variant = "0", 0, code.module.variant
         self.length = 0  # unless it is known, and long enough
@@ -58,7 +73,8 @@ class _Stretch:
                 self.length = size.value(variant.known_sizes)
             case ir.Const(0), ir.Const(count):
                 self.length = int(count)
-        if self.length < _SHORTEST or loop.state or variant.template != "train":
+        draws = any(isinstance(node, ir.Draw) and self._counter in node.rounds for node in nodes)
+        if self.length < (2 if draws else _SHORTEST) or loop.state or variant.template != "train":
             self.length = 0
 
     def varies(self, node: ir.Node) -> bool:
@@ -71,8 +87,17 @@ class _Stretch:
                 self._lets[number] = ""
                 return value.kind in (Kind.NUMBER, Kind.FLAG) and self.fits(value)
             case ir.Assign(entry, _, value):
-                return not entry.over and self.fits(entry) and self.fits(value)
-        return isinstance(statement, ir.Let | ir.Require) and not self.varies(statement)
+                return not entry.over and (self.fits(entry) or self._scatters(entry)) and self.fits(value)
+            case ir.Require(violated):
+                return self.fits(violated)
+        return isinstance(statement, ir.Let)
+
+    def _scatters(self, entry: ir.Read) -> bool:
+        """Whether its last index is computed, in a table that the loop has no other use for."""
+        match entry.index:
+            case (*row, ir.Op("member") as last):
+                return self._tables.count(entry.table) == 1 and not any(map(self.varies, row)) and self.fits(last)
+        return False
 
     def fits(self, expr: Expr) -> bool:
         """Whether SIMD can compute it, with no round reading what another writes."""
@@ -82,13 +107,17 @@ class _Stretch:
             case ir.Read(_, (*row, last)):
                 return self._counter in (last, *_positioned(last)) and not any(map(self.varies, row))
             case ir.Op(name, args):
-                is_known = name in (*VECTOR_OPERATORS, *VECTOR_FUNCTIONS, *_BITWISE, "!=", "not", "number", "flushed")
+                is_known = name in (*VECTOR_OPERATORS, *VECTOR_FUNCTIONS, *_BITWISE, *_SPELLED_OUT)
                 compares_flags = name in ("==", "!=") and args[0].kind is Kind.FLAG
                 return is_known and not compares_flags and all(map(self.fits, args))
             case ir.If(condition, then, otherwise):
                 return expr.kind is not Kind.FLAG and all(map(self.fits, (condition, then, otherwise)))
             case ir.Named(_, value):
                 return self.fits(value)
+            case ir.Across(loop, body):
+                return not (self.varies(loop) or expr.over) and self.fits(body)
+            case ir.Draw(law, _, args, None, (*_, last)):
+                return law in _LAWS and last == self._counter and all(map(self.fits, args))
         return isinstance(expr, ir.Counter | ir.LetVar)
 
     def hoist(self, nodes: Iterable[ir.Node]) -> None:
@@ -116,12 +145,17 @@ class _Stretch:
         ):
             yield
 
-    def run(self, statements: list[ir.Statement]) -> None:
+    def run(self, statements: list[ir.Statement], require: Callable[[str, ir.Fault], None]) -> None:
         for statement in statements:
             match statement:
                 case ir.Let(name, number, value):
                     text = self._bits(value) if value.kind is Kind.FLAG else self.row(value)
                     self._lets[number] = self._code.assign(name, text)
+                case ir.Require(violated, fault):
+                    require(f"{self._bits(violated)} & {2**self._width - 1:#x} != 0", fault)
+                case ir.Assign(entry, operator, value) if self._scatters(entry):
+                    places, array = self.row(entry.index[-1]), self._array(entry)
+                    self._code.emit(f'rows.scatter({array}, {places}, "{operator}", {self.row(value)})')
                 case ir.Assign(entry, operator, value):
                     new = self.row(ir.Op(operator, (entry, value)) if operator else value)
                     self._code.emit(f"rows.store({self._array(entry)}, {self._start}, {new})")
@@ -143,16 +177,31 @@ class _Stretch:
             case ir.Op("number", (flag,)) if flag.kind is Kind.FLAG:
                 return self.row(ir.If(flag, ir.ONE, ir.ZERO))
             case ir.Op("flushed", (value,)):
-                is_small = ir.Op("<", (ir.Op("abs", (value,)), ir.Const(ir.SMALLEST_TRACE)), Kind.FLAG)
+                is_small = _flag("<", ir.Op("abs", (value,)), ir.Const(ir.SMALLEST_TRACE))
                 return self.row(ir.If(is_small, ir.ZERO, value))
+            case ir.Op("member", (value, _) as args):
+                return self.row(ir.If(_flag("is_outside", *args), ir.ZERO, value))
             case ir.Op("number", (value,)) | ir.Named(_, value):
                 return self.row(value)
             case ir.If(condition, then, otherwise):
                 return f"rows.select({self._bits(condition)}, {self.row(then)}, {self.row(otherwise)})"
+            case ir.Across():
+                return self._folded(expr)
+            case ir.Draw(law, _, args, _, rounds):
+                word = self._code.word(replace(expr, rounds=rounds[:-1]))
+                return f"row_maths.{law}({word}, {', '.join(map(self.row, (self._counter, *args)))})"
             case ir.Op(name, (value,)):
                 return f'rows.apply("{name}", {self.row(value)})'
         assert isinstance(expr, ir.Op)
         return f'rows.combine({self.row(expr.args[0])}, "{expr.name}", {self.row(expr.args[1])})'
+
+    def _folded(self, expr: ir.Across) -> str:
+        """An inner loop, taken for all the entries at once."""
+        (wish, start, _), operator = FOLDS[expr.how], {"sum": "+", "prod": "*"}.get(expr.how, expr.how)
+        result = self._code.assign(wish, f"rows.filled({start}, 0, {self._width})")
+        with self._code.rounds(expr):
+            self._code.emit(f'{result} = rows.combine({result}, "{operator}", {self.row(expr.body)})')
+        return result
 
     def _bits(self, flag: Expr) -> str:
         match flag:
@@ -162,11 +211,21 @@ class _Stretch:
                 return self._bits(value)
             case ir.Op("not", (value,)):
                 return f"~{self._bits(value)}"
+            case ir.Op("is_outside", (value, size)):
+                return f"~{self._bits(_flag('and', _flag('>=', value, ir.ZERO), _flag('<', value, size)))}"
+            case ir.Op("isnan", (value,)):
+                return self._bits(_flag("!=", value, value))
+            case ir.Op("isfinite", (value,)):
+                return self._bits(_flag("<", ir.Op("abs", (value,)), ir.Const(math.inf)))
             case ir.Op("!=", args):
                 return f"~{self.row(ir.Op('==', args))}"
             case ir.Op("and" | "or" as name, (first, second)):
                 return f"({self._bits(first)} {_BITWISE[name]} {self._bits(second)})"
         return self.row(flag)
+
+
+def _flag(name: str, *args: Expr) -> Expr:
+    return ir.Op(name, args, Kind.FLAG)
 
 
 def _positioned(index: Expr) -> tuple[Expr, ...]:

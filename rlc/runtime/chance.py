@@ -13,7 +13,7 @@ GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 FIRST_MIXER, SECOND_MIXER = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(11))
 _PER_E = 1 / math.e
-_LEAST_EXPONENT = -300.0  # a gamma draw counts as 0 below this, since numbers near the smallest float are slow
+LEAST_EXPONENT = -300.0  # a gamma draw counts as 0 below this, since numbers near the smallest float are slow
 
 
 @inline
@@ -87,7 +87,7 @@ def _small_gamma(word: np.uint64, shape: float) -> tuple[float, float]:
         p, u = reach * _above_zero(word), fraction(word)
         if p <= 1.0:
             exponent = math.log(p) * per_shape
-            x = math.exp(exponent) if exponent > _LEAST_EXPONENT else 0.0
+            x = math.exp(exponent) if exponent > LEAST_EXPONENT else 0.0
             if u <= 1.0 - x or u <= math.exp(-x):
                 return x, exponent
         else:

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from .jit import inline
+from .jit import inline, rarely
 
-_ALMOST_ONE = 1 - 2.0**-53
 _NO_SIGN = 2**63 - 1  # shows the compiler that an index does not count from the end
 
 
@@ -23,17 +22,12 @@ def smaller(x: float, y: float) -> float:
 @inline
 def weighed(factor: float, power: float) -> float:
     """A product in which an infinite power stands for a finite one that has overflowed."""
-    return 0.0 if factor == 0.0 and math.isinf(power) else factor * power
-
-
-@inline
-def _held_below(x: float, size: int) -> float:
-    return smaller(larger(0.0, x), size * _ALMOST_ONE)
+    return 0.0 if factor == 0.0 and abs(power) == math.inf else factor * power
 
 
 @inline
 def is_outside(x: float, size: int) -> bool:
-    return _held_below(x, size) != x
+    return not (x >= 0.0 and x < size)
 
 
 @inline
@@ -45,7 +39,7 @@ def position(x: float) -> int:
 @inline
 def member(x: float, size: int) -> int:
     """A number as an index, which is safe even if the number is outside."""
-    return position(_held_below(x, size))
+    return 0 if rarely(is_outside(x, size)) else position(x)
 
 
 @inline

@@ -1,4 +1,4 @@
-"""exp and normal draws for a whole SIMD row. Each is within a few units in the last place of the scalar one."""
+"""exp and random draws for a whole SIMD row. Each is within a few units in the last place of the scalar one."""
 
 import math
 import operator
@@ -8,9 +8,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, overload
 
-from .chance import FIRST_MIXER, GOLDEN, SECOND_MIXER, cosine
-from .jit import inline
-from .rows import Row, apply, combine, repeat
+from .chance import FIRST_MIXER, GOLDEN, LEAST_EXPONENT, SECOND_MIXER, cosine, split
+from .chance import gamma as one_gamma
+from .jit import count_bits, inline
+from .rows import Row, apply, combine, item, repeat, select, with_item
 
 _LOG_2_HIGH = float.fromhex("0x1.62e42fee00000p-1")  # so short that its multiples are exact
 _LOG_2_LOW = float.fromhex("0x1.a39ef35793c76p-33")
@@ -89,26 +90,89 @@ def _log(row: Any) -> Any:
     return exponent * math.log(2) + x * (c[0] + y * ((c[1] + y * c[2]) + z * ((c[3] + y * c[4]) + z * late)))
 
 
-@intrinsic(prefer_literal=True)
-def split(_context: Any, word: Any, length: Any) -> Any:
-    """The upper and the lower half of chance.split(word, b), for each b, as two rows of numbers."""
-    if not isinstance(length, types.IntegerLiteral):
-        return None
-    halves = types.UniTuple(row := Row(length.literal_value), 2)
+@intrinsic
+def _split(_context: Any, words: Any, numbers: Any) -> Any:
+    """As chance.split. A row of words keeps their bits as they are."""
 
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        kind = _words(row, 0).type
-        steps = kind([(b + 1) * int(GOLDEN) % 2**64 for b in range(row.length)])
-        z = builder.add(builder.bitcast(repeat(builder, row, builder.bitcast(args[0], ir.DoubleType())), kind), steps)
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        kind = _words(numbers, 0).type
+        given = args[0] if words == numbers else repeat(builder, numbers, builder.bitcast(args[0], ir.DoubleType()))
+        steps = builder.mul(builder.add(builder.fptosi(args[1], kind), _words(numbers, 1)), _words(numbers, int(GOLDEN)))
+        z = builder.add(builder.bitcast(given, kind), steps)
         for shift, factor in ((30, FIRST_MIXER), (27, SECOND_MIXER), (31, 1)):
-            z = builder.mul(builder.xor(z, builder.lshr(z, _words(row, shift))), _words(row, int(factor)))
-        parts = builder.lshr(z, _words(row, 32)), builder.and_(z, _words(row, 0xFFFFFFFF))
-        return context.make_tuple(builder, halves, [builder.uitofp(part, row.vector) for part in parts])
+            z = builder.mul(builder.xor(z, builder.lshr(z, _words(numbers, shift))), _words(numbers, int(factor)))
+        return builder.bitcast(z, numbers.vector)
 
-    return halves(types.uint64, length), emit
+    return numbers(words, numbers), emit
+
+
+@intrinsic
+def _bits(_context: Any, words: Any, lowest: Any, count: Any) -> Any:
+    """Some of each word's bits, as a number."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        kind = _words(words, 0).type
+        low, many = (
+            builder.bitcast(repeat(builder, words, builder.bitcast(arg, ir.DoubleType())), kind) for arg in args[1:]
+        )
+        mask = builder.sub(builder.shl(_words(words, 1), many), _words(words, 1))
+        return builder.uitofp(builder.and_(builder.lshr(builder.bitcast(args[0], kind), low), mask), words.vector)
+
+    return words(words, types.int64, types.int64), emit
 
 
 @inline
-def normal(halves: Any) -> Any:
-    """As chance.normal."""
-    return apply("sqrt", -2.0 * _log((halves[0] + 1.0) * 2.0**-32)) * cosine(halves[1] * 2.0**-32)
+def _uniform(words: Any) -> Any:
+    return _bits(words, 11, 53) * 2.0**-53
+
+
+@inline
+def _above_zero(words: Any) -> Any:
+    return (_bits(words, 32, 32) + 1.0) * 2.0**-32
+
+
+@inline
+def _fraction(words: Any) -> Any:
+    return _bits(words, 0, 32) * 2.0**-32
+
+
+@inline
+def _normal(words: Any) -> Any:
+    return apply("sqrt", -2.0 * _log(_above_zero(words))) * cosine(_fraction(words))
+
+
+# Each of these is the function of `chance`, for the words chance.split(word, k) with k in a row of `numbers`.
+
+
+@inline
+def uniform(word: Any, numbers: Any) -> Any:
+    return _uniform(_split(word, numbers))
+
+
+@inline
+def normal(word: Any, numbers: Any) -> Any:
+    return _normal(_split(word, numbers))
+
+
+@inline
+def gamma(word: Any, numbers: Any, shapes: Any) -> Any:
+    """Most draws pass the quickest test of their first try. The others are made one by one."""
+    words, drawn, passed = _split(word, numbers), numbers, 0
+    small = combine(shapes, ">", 0.0) & combine(shapes, "<", 1.0)
+    large = combine(shapes, ">=", 1.0) & combine(shapes, "<", math.inf)
+    if small != 0:
+        p = (1.0 + shapes * (1 / math.e)) * _above_zero(words)
+        exponent = _log(p) * (1.0 / shapes)
+        x = exp(combine(exponent, "max", LEAST_EXPONENT))
+        drawn = select(combine(exponent, ">", LEAST_EXPONENT), x, x * 0.0)
+        passed = small & combine(p, "<=", 1.0) & combine(_fraction(words), "<=", 1.0 - drawn)
+    if large != 0:
+        x, u, d = _normal(words), _uniform(_split(words, numbers * 0.0 + 1.0)), shapes - 1.0 / 3.0
+        root = 1.0 + x / apply("sqrt", 9.0 * d)
+        drawn = select(large, d * (root * root * root), drawn)
+        passed |= large & combine(root, ">", 0.0) & combine(u, "<", 1.0 - 0.0331 * ((x * x) * (x * x)))
+    left = ~passed & combine(numbers, "==", numbers)
+    while left:
+        k, left = count_bits(~left & (left - 1)), left & (left - 1)
+        drawn = with_item(drawn, k, one_gamma(split(word, int(item(numbers, k))), item(shapes, k)))
+    return drawn

@@ -4,6 +4,7 @@ Each result but a total equals that of the plain loop.
 """
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -39,6 +40,13 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, row:
     return builder.bitcast(first, row.vector.as_pointer())
 
 
+def _elements(builder: Any, vector: Any) -> Iterator[Any]:
+    """By way of memory, which is quicker than shuffling each out. The compiler leaves an atomic load as it is."""
+    first = builder.bitcast(cgutils.alloca_once_value(builder, vector), vector.type.element.as_pointer())
+    for k in range(vector.type.count):
+        yield builder.load_atomic(builder.gep(first, [_INT32(k)]), "monotonic", 8)
+
+
 def _larger(builder: Any, x: Any, y: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", y, x), y, x)
 
@@ -66,6 +74,25 @@ def store(_context: Any, values: Any, start: Any, row: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
+def scatter(_context: Any, values: Any, places: Any, operator: Any, row: Any) -> Any:
+    """values[place] <operator>= element, for one after another, since places may repeat."""
+    if not isinstance(operator, types.StringLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        first = context.make_array(values)(context, builder, args[0]).data
+        whole = builder.fptosi(args[1], ir.VectorType(cgutils.intp_t, row.length))
+        for place, new in zip(_elements(builder, whole), _elements(builder, args[3]), strict=True):
+            entry = builder.gep(first, [place])
+            if operator.literal_value:
+                new = getattr(builder, _ARITHMETIC[operator.literal_value])(builder.load(entry), new)
+            builder.store(new, entry)
+        return context.get_dummy_value()
+
+    return types.none(values, places, operator, row), emit
+
+
+@intrinsic(prefer_literal=True)
 def filled(_context: Any, first: Any, rise: Any, length: Any) -> Any:
     """`first`, and then numbers that rise by a whole number."""
     if not isinstance(length, types.IntegerLiteral) or not isinstance(rise, types.IntegerLiteral):
@@ -77,6 +104,19 @@ def filled(_context: Any, first: Any, rise: Any, length: Any) -> Any:
         return builder.fadd(same, row.vector(rises)) if rise.literal_value else same
 
     return row(types.float64, rise, length), emit
+
+
+@intrinsic
+def item(_context: Any, row: Any, place: Any) -> Any:
+    return types.float64(row, types.int64), lambda _context, builder, _signature, args: builder.extract_element(*args)
+
+
+@intrinsic
+def with_item(_context: Any, row: Any, place: Any, value: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.insert_element(args[0], args[2], args[1])
+
+    return row(row, types.int64, types.float64), emit
 
 
 @intrinsic

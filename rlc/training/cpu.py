@@ -21,6 +21,7 @@ LANES = 8
 CACHE_BYTES = 2**21
 MAX_LANE_BYTES = 2**28  # of working tables in one thread
 BATCH_RUNS, _TRANSIENT_BYTES = 1024, 2**26  # the most in a batch
+_LONG_LOOP = 16
 _MOST_UPDATES = 2e7  # in one call of the loop
 
 
@@ -36,7 +37,7 @@ class CpuTrainer:
         lanes = _lanes(most, 2 * LANES if is_large else LANES)
         if sorts_lanes:
             lanes = -(-most // -(-most // SORTED_LANES))
-        if algorithm.planning or algorithm.sweeps_tables:  # a step then has enough independent work of its own
+        if algorithm.planning or _loops_at_each_step(job):  # a step then has enough independent work of its own
             lanes = 1
         self.lanes = max(1, min(lanes, MAX_LANE_BYTES // each))
         variant = replace(
@@ -62,6 +63,13 @@ class CpuTrainer:
                 self.loop.judge(result, slice(run, run + 1))  # the other runs need not get that far first
             yield done
         self.loop.finish(result, runs, batch.leftovers())
+
+
+def _loops_at_each_step(job: Job) -> bool:
+    """Whether each update has a long loop over states or a range."""
+    always = ir.walk(statement for statement in job.algorithm.update if not isinstance(statement, ir.When))
+    ends = (node.stop for node in always if isinstance(node, ir.Loop) and not (node.state or node.is_over_steps))
+    return any(not isinstance(end, ir.Extent) or end.length.value(job.dimensions) >= _LONG_LOOP for end in ends)
 
 
 def _sizes(job: Job) -> tuple[tuple[str, int], ...]:
