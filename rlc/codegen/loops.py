@@ -50,6 +50,7 @@ class Loops(Lowering):
             allowed, ends = self.allowed(loop.state, name) if loop.state else None, self._ends(loop)
             blocks.enter_context(self.paced(looping))
             self.forget(lambda expr: changes & ir.tables_read(expr))
+            self.just_written |= changes
             blocks.enter_context(self.block(f"for {name} in range({ends}):"))
             if allowed:
                 blocks.enter_context(self.block(f"if {allowed.text}:"))
@@ -80,6 +81,8 @@ class Loops(Lowering):
         if isinstance(node, ir.Looping):
             bounds = node.loop.counter.bounds
             length = bounds.most - bounds.least + 1 if bounds else None
+            if node.loop.is_over_steps and isinstance(spec := self.module.spec, ir.Algorithm) and spec.steps:
+                length = spec.steps.window
             return own * max(1, length.value(known)) if length and length.symbols <= known.keys() else math.inf
         return own * known.get("n_actions", 1) if isinstance(node, ir.OfRow) else own
 

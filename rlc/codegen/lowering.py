@@ -15,6 +15,7 @@ from rlc.ir import Expr, Kind
 
 VECTOR_OPERATORS = ("+", "-", "*", "/", "max", "min", "==", "<", "<=", ">", ">=")
 VECTOR_FUNCTIONS = ("abs", "floor", "sqrt", "negate")
+_SHORT_ROW = 8
 FOLDS = {"max": ("best", "-math.inf", ">"), "min": ("least", "math.inf", "<"), "sum": ("total", "0.0", "")}
 FOLDS["prod"] = ("product", "1.0", "")
 
@@ -32,6 +33,9 @@ class Lowering(ABC):
         self.cells: dict[str, str] = {}
         self.counters: dict[ir.Counter, str] = {}  # of the loops that are open
         self.computed: dict[Expr, str] = {}  # the variable that holds each scalar
+        # The tables that may have changed a moment ago: in this function or, with planning, in its last call.
+        is_repeated = isinstance(module.spec, ir.Algorithm) and module.spec.planning
+        self.just_written = ir.tables_written(routine.body) if is_repeated else set()
         self._indent = ""
         self.words = {site: self.assign("word", f"rt.next_word({self.use(STREAM)})") for site in ir.sites([routine])}
 
@@ -217,6 +221,11 @@ class Lowering(ABC):
         )
         return self.module.variant.vector_rows and is_contiguous
 
+    def loads_at_once(self, row: Expr) -> bool:
+        """Whether that pays. To load a row, the processor must wait until an entry just written has reached its cache."""
+        is_short = (self.module.variant.n_actions or 0) <= _SHORT_ROW
+        return self.is_vector(row) and not (is_short and self.just_written & ir.tables_read(row))
+
     def vector(self, expr: Expr) -> str:
         if not expr.over:
             return self.variable(expr, "term")
@@ -237,9 +246,9 @@ class Lowering(ABC):
             return self.assign("choices", f"rt.count_legal({mask}, {state}, {self.width})")
         wish, start, beats = FOLDS[expr.how]
         match expr.how, expr.row:
-            case "max", row if self.is_vector(row):
+            case "max", row if self.loads_at_once(row):
                 return self.assign(wish, f"rows.largest{'_or_nan' * expr.keeps_nan}({self.vector(row)})")
-            case "sum", ir.Op("number", (flags,)) if flags.kind is Kind.FLAG and self.is_vector(flags):
+            case "sum", ir.Op("number", (flags,)) if flags.kind is Kind.FLAG and self.loads_at_once(flags):
                 return self.assign(wish, f"float(rt.count_bits({self.vector(flags)}))")
         element = self.term(expr.row, self.b)
         result = self.assign(wish, start)

@@ -40,7 +40,7 @@ class Sampling(Stretches):
         variant = self.module.variant
         if row.mask == ir.TRUE and variant.legal == "all":
             return bin(2 ** (variant.n_actions or 0) - 1) if variant.n_actions != 64 else "-1"
-        if row.mask != ir.TRUE and self.is_vector(row.mask):
+        if row.mask != ir.TRUE and self.loads_at_once(row.mask):
             bits = self.assign("ties", self.vector(row.mask))
         else:
             holds = "1" if row.mask == ir.TRUE else f"int({self.text(row.mask, self.b)})"

@@ -46,6 +46,7 @@ class Statements(Sampling):
         else:
             self.emit(line)
         self._forget(entry.table)
+        self.just_written.add(entry.table)
 
     def _require(self, violated: ir.Expr, fault: ir.Fault) -> None:
         if (passed := ir.Named("passed", violated)) in self.computed:
