@@ -208,18 +208,26 @@ class Lowering(ABC):
         candidates = ir.Named("candidates", ir.Reduce(ir.Op("number", (expr.mask,)), "sum"))
         none = ir.Op("==", (candidates, ir.ZERO), Kind.FLAG)
         share = ir.Named("share", ir.If(none, every, ir.Op("/", (ir.ONE, candidates))))
-        return self.term(ir.If(expr.mask, share, ir.Named("rest", ir.If(none, every, ir.ZERO))), action)
+        rest = ir.Named("rest", ir.If(none, every, ir.ZERO))
+        if self.module.variant.guesses and share not in self.computed:  # that there is no tie, and so no division
+            test, names = f"{self.text(candidates)} != 1.0", (self.assign("share", "1.0"), self.assign("rest", "0.0"))
+            with self.block(f"if rt.rarely({test}):"):
+                self.emit(f"{', '.join(names)} = {self.text(share.value)}, {self.text(rest.value)}")
+            self.computed[share], self.computed[rest] = names
+        return self.term(ir.If(expr.mask, share, rest), action)
 
     def is_vector(self, row: Expr) -> bool:
         """Whether a row is plain arithmetic on tables, which the processor can do for all actions at once."""
         if row in self.held_rows:
             return self.module.variant.vector_rows and row.kind is Kind.NUMBER
         if isinstance(row, ir.Op) and row.name in (*VECTOR_OPERATORS, *VECTOR_FUNCTIONS):
-            return all(self.is_vector(arg) if arg.over else arg.kind is Kind.NUMBER for arg in row.args)
+            return all(self.is_vector(arg) if arg.over else arg.kind in (Kind.NUMBER, Kind.ACTION) for arg in row.args)
+        if isinstance(row, ir.Op) and row.name == "number":
+            return self.is_vector(row.args[0])
         is_contiguous = (
             isinstance(row, ir.Read) and len(row.index) > 1 and not any(part.over for part in row.index[:-1])
         )
-        return self.module.variant.vector_rows and is_contiguous
+        return self.module.variant.vector_rows and (is_contiguous or isinstance(row, ir.Each))
 
     def loads_at_once(self, row: Expr) -> bool:
         """Whether that pays. To load a row, the processor must wait until an entry just written has reached its cache."""
@@ -228,7 +236,12 @@ class Lowering(ABC):
 
     def vector(self, expr: Expr) -> str:
         if not expr.over:
-            return self.variable(expr, "term")
+            return self.variable(expr if expr.kind is Kind.NUMBER else ir.Op("number", (expr,)), "term")
+        if isinstance(expr, ir.Each):
+            return f"rows.filled(0, 1, {self.width})"
+        if isinstance(expr, ir.Op) and expr.name == "number":
+            row, one, zero = self.vector(expr.args[0]), *(f"rows.filled({k}, 0, {self.width})" for k in (1, 0))
+            return f"rows.select({row}, {one}, {zero})" if expr.args[0].kind is Kind.FLAG else row
         if expr in self.held_rows:
             return f"rows.load({self.use(self.module.variable(ROWS))}[{self.hold(expr)}], 0, {self.width})"
         if isinstance(expr, ir.Op) and expr.name in VECTOR_FUNCTIONS:

@@ -5,6 +5,8 @@ from rlc.codegen.learner_parts import GUESSES
 from rlc.codegen.stretches import Stretches
 from rlc.codegen.terms import Term
 
+_MOST_WRITTEN_OUT = 16  # rounds of a loop, which can then take a SIMD value apart cheaply
+
 
 class Sampling(Stretches):
     def sample(self, expr: ir.Sample) -> str:
@@ -23,6 +25,9 @@ class Sampling(Stretches):
                 guesses, state = self.use(GUESSES), self.text(expr.state)
                 usual = self.assign("usual", f"rt.pick_as_before({masks[1]}, {width}, {word}, {guesses}, {state})")
                 self.emit(f"{action} = rt.pick({masks[0]}, {width}, {word}) if {test} else {usual}")
+            elif variant.guesses and uniform[0].mask != ir.TRUE and not expr.rounds:
+                guesses, state = self.use(GUESSES), self.text(expr.state)
+                self.emit(f"{action} = rt.pick_as_before({masks[0]}, {width}, {word}, {guesses}, {state})")
             else:
                 candidates = self.assign("candidates", f"{masks[0]} if {test} else {masks[1]}") if test else masks[0]
                 self.emit(f"{action} = rt.pick({candidates}, {width}, {word})")
@@ -81,7 +86,10 @@ class Sampling(Stretches):
                 self.emit(f"{rank} -= 1")
 
     def _draw_by_weight(self, row: ir.Expr, state: ir.Expr, word: str, action: str) -> None:
-        element = self.text(row, self.b)
+        if self.loads_at_once(row) and (self.module.variant.n_actions or 0) <= _MOST_WRITTEN_OUT:
+            element = f"rows.item({self.assign('weights', self.vector(row))}, {self.b})"
+        else:
+            element = self.text(row, self.b)
         self.emit(f"{action} = 0")
         ticket, before = self.assign("ticket", f"rt.fraction({word})"), self.assign("before", "0.0")
         with self.each_action(state):

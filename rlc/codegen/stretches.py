@@ -16,6 +16,7 @@ from rlc.codegen.terms import ATOM
 from rlc.ir import Expr, Kind
 
 _LONGEST, _SHORTEST = 16, 8  # a stretch, and a loop that gains by them
+_MOST_WRITTEN_OUT = 8  # stretches
 _BITWISE = {"and": "&", "or": "|"}
 _SPELLED_OUT = ("!=", "not", "number", "flushed", "member", "is_outside", "isnan", "isfinite")
 _LAWS = ("uniform", "normal", "gamma")  # those that SIMD can draw
@@ -139,9 +140,10 @@ class _Stretch:
         if len(starts) == 1:
             yield
             return
+        stop = starts.stop if len(starts) <= _MOST_WRITTEN_OUT else f"rows.unknown({starts.stop})"
         with (
             self._code.counter_name(self._counter.name) as self._start,
-            self._code.block(f"for {self._start} in {starts}:"),
+            self._code.block(f"for {self._start} in range(0, {stop}, {starts.step}):"),
         ):
             yield
 

@@ -214,6 +214,16 @@ def largest_or_nan(row: Any) -> float:
 
 
 @intrinsic
+def unknown(_context: Any, count: Any) -> Any:
+    """A number that the compiler cannot see, so that it does not write out a long loop and run out of registers."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.asm(ir.FunctionType(args[0].type, [args[0].type]), "", "=r,0", args, side_effect=False)
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
 def prefetch(_context: Any, array: Any, index: Any) -> Any:
     """Start to bring array[index] into the cache, for a problem too large to stay there."""
 
