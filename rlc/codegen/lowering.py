@@ -15,6 +15,7 @@ from rlc.ir import Expr, Kind
 
 VECTOR_OPERATORS = ("+", "-", "*", "/", "max", "min", "==", "<", "<=", ">", ">=")
 VECTOR_FUNCTIONS = ("abs", "floor", "sqrt", "negate")
+_SHORT_ROW = 8
 FOLDS = {"max": ("best", "-math.inf", ">"), "min": ("least", "math.inf", "<"), "sum": ("total", "0.0", "")}
 FOLDS["prod"] = ("product", "1.0", "")
 
@@ -32,6 +33,9 @@ class Lowering(ABC):
         self.cells: dict[str, str] = {}
         self.counters: dict[ir.Counter, str] = {}  # of the loops that are open
         self.computed: dict[Expr, str] = {}  # the variable that holds each scalar
+        # The tables that may have changed a moment ago: in this function or, with planning, in its last call.
+        is_repeated = isinstance(module.spec, ir.Algorithm) and module.spec.planning
+        self.just_written = ir.tables_written(routine.body) if is_repeated else set()
         self._indent = ""
         self.words = {site: self.assign("word", f"rt.next_word({self.use(STREAM)})") for site in ir.sites([routine])}
 
@@ -204,22 +208,40 @@ class Lowering(ABC):
         candidates = ir.Named("candidates", ir.Reduce(ir.Op("number", (expr.mask,)), "sum"))
         none = ir.Op("==", (candidates, ir.ZERO), Kind.FLAG)
         share = ir.Named("share", ir.If(none, every, ir.Op("/", (ir.ONE, candidates))))
-        return self.term(ir.If(expr.mask, share, ir.Named("rest", ir.If(none, every, ir.ZERO))), action)
+        rest = ir.Named("rest", ir.If(none, every, ir.ZERO))
+        if self.module.variant.guesses and share not in self.computed:  # that there is no tie, and so no division
+            test, names = f"{self.text(candidates)} != 1.0", (self.assign("share", "1.0"), self.assign("rest", "0.0"))
+            with self.block(f"if rt.rarely({test}):"):
+                self.emit(f"{', '.join(names)} = {self.text(share.value)}, {self.text(rest.value)}")
+            self.computed[share], self.computed[rest] = names
+        return self.term(ir.If(expr.mask, share, rest), action)
 
     def is_vector(self, row: Expr) -> bool:
         """Whether a row is plain arithmetic on tables, which the processor can do for all actions at once."""
         if row in self.held_rows:
             return self.module.variant.vector_rows and row.kind is Kind.NUMBER
         if isinstance(row, ir.Op) and row.name in (*VECTOR_OPERATORS, *VECTOR_FUNCTIONS):
-            return all(self.is_vector(arg) if arg.over else arg.kind is Kind.NUMBER for arg in row.args)
+            return all(self.is_vector(arg) if arg.over else arg.kind in (Kind.NUMBER, Kind.ACTION) for arg in row.args)
+        if isinstance(row, ir.Op) and row.name == "number":
+            return self.is_vector(row.args[0])
         is_contiguous = (
             isinstance(row, ir.Read) and len(row.index) > 1 and not any(part.over for part in row.index[:-1])
         )
-        return self.module.variant.vector_rows and is_contiguous
+        return self.module.variant.vector_rows and (is_contiguous or isinstance(row, ir.Each))
+
+    def loads_at_once(self, row: Expr) -> bool:
+        """Whether that pays. To load a row, the processor must wait until an entry just written has reached its cache."""
+        is_short = (self.module.variant.n_actions or 0) <= _SHORT_ROW
+        return self.is_vector(row) and not (is_short and self.just_written & ir.tables_read(row))
 
     def vector(self, expr: Expr) -> str:
         if not expr.over:
-            return self.variable(expr, "term")
+            return self.variable(expr if expr.kind is Kind.NUMBER else ir.Op("number", (expr,)), "term")
+        if isinstance(expr, ir.Each):
+            return f"rows.filled(0, 1, {self.width})"
+        if isinstance(expr, ir.Op) and expr.name == "number":
+            row, one, zero = self.vector(expr.args[0]), *(f"rows.filled({k}, 0, {self.width})" for k in (1, 0))
+            return f"rows.select({row}, {one}, {zero})" if expr.args[0].kind is Kind.FLAG else row
         if expr in self.held_rows:
             return f"rows.load({self.use(self.module.variable(ROWS))}[{self.hold(expr)}], 0, {self.width})"
         if isinstance(expr, ir.Op) and expr.name in VECTOR_FUNCTIONS:
@@ -237,9 +259,9 @@ class Lowering(ABC):
             return self.assign("choices", f"rt.count_legal({mask}, {state}, {self.width})")
         wish, start, beats = FOLDS[expr.how]
         match expr.how, expr.row:
-            case "max", row if self.is_vector(row):
+            case "max", row if self.loads_at_once(row):
                 return self.assign(wish, f"rows.largest{'_or_nan' * expr.keeps_nan}({self.vector(row)})")
-            case "sum", ir.Op("number", (flags,)) if flags.kind is Kind.FLAG and self.is_vector(flags):
+            case "sum", ir.Op("number", (flags,)) if flags.kind is Kind.FLAG and self.loads_at_once(flags):
                 return self.assign(wish, f"float(rt.count_bits({self.vector(flags)}))")
         element = self.term(expr.row, self.b)
         result = self.assign(wish, start)

@@ -1,7 +1,6 @@
 """Statements to lines of Python."""
 
 from rlc import ir
-from rlc.codegen.learner_parts import FAULT
 from rlc.codegen.sampling import Sampling
 from rlc.passes.traces import TRACE
 
@@ -39,6 +38,10 @@ class Statements(Sampling):
 
     def _assign(self, statement: ir.Assign) -> None:
         entry = statement.entry
+        new = ir.Op(statement.operator, (entry, statement.value)) if statement.operator else statement.value
+        if entry.over and new.over and self.is_vector(entry) and self.loads_at_once(new):
+            self.emit(f"rows.store({self.entry(ir.Read(entry.table, entry.index[:-1]))}, 0, {self.vector(new)})")
+            return self._forget(entry.table)
         action = self.b if entry.over else None
         line = f"{self.entry(entry, action)} {statement.operator}= {self.text(statement.value, action)}"
         if entry.over:
@@ -47,15 +50,12 @@ class Statements(Sampling):
         else:
             self.emit(line)
         self._forget(entry.table)
+        self.just_written.add(entry.table)
 
     def _require(self, violated: ir.Expr, fault: ir.Fault) -> None:
         if (passed := ir.Named("passed", violated)) in self.computed:
             return
-        with self.block(f"if rt.rarely({self.text(violated)}):"):
-            if self.module.variant.notes_faults:
-                self.emit(f"episodes.note_fault({self.use(FAULT)}, {self.module.spec.fault_number(fault)})")
-            else:
-                self.emit(f"raise ValueError({str(fault)!r})")
+        self.fault_if(self.text(violated), fault)
         self.computed[passed] = "True"
 
     def _on_trace(self, statement: ir.Statement) -> str:

@@ -244,7 +244,7 @@ class Eligibility(Expr):
 
 @dataclass(frozen=True)
 class Op(Typed):
-    """One of `OPERATORS`, applied element-wise. A pass may also use isnan, isfinite, is_outside and tile."""
+    """One of `OPERATORS`, applied element-wise. A pass may add isnan, isfinite, is_outside, weighed and tile."""
 
     name: str
     args: tuple[Expr, ...]
