@@ -5,6 +5,7 @@ Whatever is read back is checked first, so a damaged file costs a compile and no
 """
 
 import hashlib
+import inspect
 import sys
 import threading
 import warnings
@@ -145,6 +146,14 @@ def runtime_module(name: str, flavour: Flavour = "cpu") -> Any:
     """One of the runtime's modules, as the cached kernels see it."""
     with COMPILING:
         return import_module(f"{_package(flavour)}._runtime.{name}")
+
+
+@cache
+def runtime_kernels(name: str) -> Kernels:
+    """The entry points of one of the runtime's own modules. Each takes its arguments by their names."""
+    entries = {key: each.py_func for key, each in vars(runtime_module(name)).items() if hasattr(each, "py_func")}
+    signatures = {key: tuple(inspect.signature(function).parameters) for key, function in entries.items()}
+    return Kernels(Program("", (), (), signatures, {}, {}), f"{_package('cpu')}._runtime", name)
 
 
 @lru_cache(maxsize=256)

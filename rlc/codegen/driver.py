@@ -14,13 +14,16 @@ from jinja2.runtime import Context
 
 from rlc import ir
 from rlc.codegen import interface
+from rlc.codegen.choices import Choices
 from rlc.codegen.lanes import Lanes
 from rlc.codegen.module import Module
 from rlc.codegen.monitors import OF_VALUES
 from rlc.codegen.variables import Buffer, Code, Variable
 from rlc.codegen.variant import Variant
 from rlc.codegen.writer import Writer
-from rlc.passes import rewrite
+from rlc.passes import Rewritten, rewrite
+from rlc.passes.likelihood import likelihood_of
+from rlc.runtime.records import PACK
 from rlc.support.caching import remembered
 from rlc.support.diagnostics import InputError
 
@@ -35,6 +38,7 @@ class Program:
     signatures: Mapping[str, tuple[str, ...]]  # the key of each parameter of each function
     schedule_numbers: Mapping[str, float]
     spellings: Mapping[str, str]  # the name in the code of each table and parameter
+    details: tuple[str, ...] = ()  # what a likelihood keeps of each step
 
     def numbers(self, parameters: Mapping[str, float]) -> dict[str, float]:
         """All the numbers that its functions take, by key."""
@@ -42,9 +46,11 @@ class Program:
 
 
 def generate(spec: ir.Spec, variant: Variant, runtime_version: str = "") -> Program:
-    rewritten = rewrite(spec, variant.defers_fold)
-    module = Module(rewritten, variant)
-    return _written(module, runtime_version)
+    if variant.request and isinstance(spec, ir.Algorithm):
+        rewritten: Rewritten = likelihood_of(spec, variant.request, variant.n_actions or 0)
+    else:
+        rewritten = rewrite(spec, variant.defers_fold)
+    return _written(Module(rewritten, variant), runtime_version)
 
 
 def _written(module: Module, runtime_version: str) -> Program:
@@ -60,6 +66,8 @@ def _written(module: Module, runtime_version: str) -> Program:
         call=writer.call,
         has=writer.has,
         lanes=Lanes(module) if module.variant.has_lanes else None,
+        choices=Choices(module) if module.likelihood else None,
+        PACK=PACK,
         solver_views=_solver_views(module),
         interface=interface,
         ir=ir,
@@ -79,6 +87,7 @@ def _written(module: Module, runtime_version: str) -> Program:
         signatures={name: tuple(each.key for each in f.parameters) for name, f in writer.functions.items()},
         schedule_numbers={variable.key: number.value for number, variable in module.schedule_numbers.items()},
         spellings={variable.wish: module.name(variable) for variable in named},
+        details=module.likelihood.details if module.likelihood else (),
     )
 
 

@@ -6,8 +6,8 @@ from rlc import ir
 from rlc.codegen.learner_parts import STREAM
 from rlc.codegen.module import HEIGHT, WIDTH, Module
 from rlc.codegen.terms import literal
-from rlc.codegen.variables import CAPACITY, LEGAL, Buffer, Code, Variable
-from rlc.ir import N_ACTIONS, N_STATES
+from rlc.codegen.variables import LEGAL, Buffer, Code, Variable
+from rlc.ir import CAPACITY, N_ACTIONS, N_STATES
 
 VALUES = Buffer("out", "q", shape=(N_STATES, N_ACTIONS))  # that `values` fills
 VALUES_AT = Buffer("out", "q", shape=(N_ACTIONS,))  # over tiles, for one state

@@ -1,12 +1,16 @@
 """The parts of a learner's state, in the order in which generated functions take them."""
 
+from dataclasses import replace
+
 from rlc import ir
-from rlc.codegen.variables import CAPACITY, Buffer, Dtype, Part, table_key
+from rlc.codegen.variables import Buffer, Dtype, Part, table_key
 from rlc.codegen.variant import Variant
-from rlc.ir import N_ACTIONS, N_STATES, Size
+from rlc.ir import CAPACITY, N_ACTIONS, N_STATES, Size
+from rlc.passes.likelihood import Likelihood
 from rlc.passes.steps import STEPS
 from rlc.passes.tiles import SHARES
 from rlc.passes.traces import Trace
+from rlc.runtime.records import PACK
 
 _PAIRS = N_STATES * N_ACTIONS
 _ABOUT = {
@@ -56,6 +60,16 @@ def learner_parts(algorithm: ir.Algorithm, variant: Variant, held_rows: int = 0)
     if variant.guesses:
         parts.append(Part("guesses", (GUESSES,)))
     return [*parts, Part("chance", (STREAM,))]
+
+
+def packed(part: Part, likelihood: Likelihood) -> Part:
+    """With a last axis for the points, in each table that depends on them."""
+
+    def widened(buffer: Buffer) -> Buffer:
+        varies = likelihood.dependence.of(ir.Read(buffer.key.removeprefix(table_key(""))))
+        return replace(buffer, shape=(*buffer.shape, Size.of(PACK)), is_packed=True) if varies else buffer
+
+    return replace(part, variables=tuple(map(widened, part.buffers)))
 
 
 def table_buffer(table: ir.Table) -> Buffer:

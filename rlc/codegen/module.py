@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from rlc import ir
 from rlc.codegen import monitors
 from rlc.codegen.environments import environment_part
-from rlc.codegen.learner_parts import STREAM, learner_parts
+from rlc.codegen.learner_parts import STREAM, learner_parts, packed
 from rlc.codegen.measures import Measure, measures_of
 from rlc.codegen.naming import INPUTS, OF_INIT, RESERVED, Namer
 from rlc.codegen.variables import LEGAL, Buffer, Code, Part, Variable, table_key
 from rlc.codegen.variant import Variant
 from rlc.ir import N_ACTIONS, N_STATES
 from rlc.passes import Rewritten
+from rlc.passes.likelihood import Likelihood
 
 WIDTH, HEIGHT = Variable.plain("n_actions"), Variable.plain("n_states")
 _SOLVED = Buffer(table_key("Q"), "Q", shape=(N_STATES, N_ACTIONS))
@@ -42,6 +43,9 @@ class Module:
             self.parts = learner_parts(
                 spec, variant, max(len(held_rows(each, variant)) for each in self.routines.values())
             )
+        self.likelihood = rewritten if isinstance(rewritten, Likelihood) else None
+        if self.likelihood and self.likelihood.is_packed:
+            self.parts = [packed(part, self.likelihood) for part in self.parts]
         self.measures: Sequence[Measure] = ()
         if isinstance(spec, ir.Algorithm) and variant.has_lanes:
             self._add_measures(spec)

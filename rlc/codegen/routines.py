@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from rlc import ir
 from rlc.codegen.module import Module
+from rlc.codegen.packs import Packed
+from rlc.codegen.statements import Statements
 from rlc.codegen.terms import ATOM, OR
 from rlc.codegen.tiles import Tiled
 from rlc.codegen.variables import Code, Variable
@@ -49,7 +51,7 @@ class Lowered:
 
 def lower(module: Module, purpose: Purpose) -> Lowered:
     routine = module.routines[purpose.role]
-    code = Tiled(module, routine)
+    code = Packed(module, routine) if module.likelihood else Tiled(module, routine)
     code.run(routine.body)
     expression = None
     if routine.results and routine.results[0].over:
@@ -65,7 +67,7 @@ def lower(module: Module, purpose: Purpose) -> Lowered:
     return Lowered(Code("\n".join([*docstring, *code.lines]), frozenset(code.uses)), expression)
 
 
-def _fill_row(code: Tiled, row: ir.Expr, zero_if_illegal: bool) -> None:
+def _fill_row(code: Statements, row: ir.Expr, zero_if_illegal: bool) -> None:
     assert row.over is not None
     element, out = code.term(row, code.b), code.use(OUT)
     allowed = code.allowed(row.over) if zero_if_illegal else None

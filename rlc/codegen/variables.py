@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rlc import ir
+from rlc.ir import CAPACITY
 
-CAPACITY = ir.Size.of("capacity")  # of the arrays that grow
 Dtype = Literal["float64", "int64", "uint64", "uint32", "uint8", "bool"]
 _BYTES = {"uint32": 4, "uint8": 1, "bool": 1}
 
@@ -36,6 +36,7 @@ class Buffer(Variable):
     initial: float = 0.0
     about: str = ""
     is_scratch: bool = False  # what it holds at the start of a run does not matter
+    is_packed: bool = False  # its last axis has the points at which a likelihood is evaluated
 
     @property
     def grows(self) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rlc import ir
+from rlc.passes.likelihood import Request
 
 MAX_VECTOR_ACTIONS = 64
 
@@ -30,7 +31,7 @@ class Recording:
 
 @dataclass(frozen=True)
 class Variant:
-    template: Literal["kernel", "agent", "train", "cuda", "live", "solver", "backups"] = "kernel"
+    template: Literal["kernel", "agent", "train", "cuda", "live", "solver", "backups", "likelihood"] = "kernel"
     legal: Literal["optional", "given", "all"] = "optional"
     n_actions: int | None = None  # a known width unrolls the loops over actions
     sizes: tuple[tuple[str, int], ...] = ()  # further symbols that are known, for a spec's own loops
@@ -51,6 +52,7 @@ class Variant:
     outcomes: int | None = None  # the problem's outcomes for each pair, if padded to one number
     noisy: bool = False
     is_tiled: bool = False
+    request: Request | None = None  # for a likelihood
     recording: Recording | None = None
     watches: bool = False  # a run stops once its greedy policy is stable
 
@@ -76,7 +78,7 @@ class Variant:
     @property
     def masks_change(self) -> bool:
         """Whether a step may lead back to its own state under another mask."""
-        return self.template in ("agent", "live") or self.hides_masks
+        return self.template in ("agent", "live", "likelihood") or self.hides_masks
 
     @property
     def picks_by_bits(self) -> bool:

@@ -9,6 +9,7 @@ from rlc import ir
 from rlc.frontend import algebra, steps
 from rlc.frontend.claims import Claims
 from rlc.frontend.declarations import HOOKS, Report, Reported, declare
+from rlc.frontend.definitions import with_definitions
 from rlc.frontend.effects import baselines, ingredients, only_accumulates
 from rlc.frontend.intent import check_intent
 from rlc.frontend.names import Names
@@ -84,7 +85,8 @@ class _Checker:
         check_intent(self.names, spec)
         if spec is None:
             raise Reported
-        return replace(spec, claims=claims)
+        spec = replace(spec, claims=claims)
+        return with_definitions(self.names, spec) if isinstance(spec, ir.Algorithm) else spec
 
     def _common(self) -> _Common:
         """Once all else is checked, since a parameter exists only if something uses it."""

@@ -9,6 +9,7 @@ from rlc.frontend.declarations import Reported, prelude
 from rlc.frontend.expressions import Expressions, is_constant
 from rlc.frontend.guards import Guard
 from rlc.frontend.parser import Syntax, parse
+from rlc.frontend.priors import with_prior
 from rlc.frontend.scope import CONSTANT, Scope
 from rlc.frontend.text import Mistake
 from rlc.ir import Expr
@@ -45,7 +46,7 @@ class Parameters:
                     parameter = self._ranged(name, item.parts[2] or (standard and standard.parts[2]))
                     if declared.is_over_tiles and name == "alpha" and (item is standard or not item.parts[2]):
                         parameter = replace(parameter, high=_LARGEST_STEP)
-                    self._set(parameter, item.parts[1])
+                    self._set(with_prior(parameter, item.parts[3], self._checker), item.parts[1])
         for clause, parameter in OF_CLAUSE.items():
             if at := declared.clauses.get(clause):
                 self.known[parameter.name] = None

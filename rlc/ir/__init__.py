@@ -1,6 +1,6 @@
 """The typed form of a spec. Its docstrings define what the compiled code and the reference must both compute."""
 
-from rlc.ir.axes import ACTIONS, N_ACTIONS, N_STATES, STATES, Axis, Dimensions, Size, Table, parameter_key
+from rlc.ir.axes import ACTIONS, CAPACITY, N_ACTIONS, N_STATES, STATES, Axis, Dimensions, Size, Table, parameter_key
 from rlc.ir.claims import Claim, Entry, Equals, Example, FixedPoint, Transition
 from rlc.ir.expressions import (
     A_NEXT,
@@ -65,7 +65,7 @@ from rlc.ir.expressions import (
 from rlc.ir.faults import Fault, FaultError
 from rlc.ir.loops import MAX_RANGE, Across, Loop, Looping, Pick, Row
 from rlc.ir.operators import OPERATORS, SMALLEST_TRACE
-from rlc.ir.policies import marginal
+from rlc.ir.policies import formula_of, marginal
 from rlc.ir.routines import Role, Routine
 from rlc.ir.specs import (
     BEGUN,
@@ -76,6 +76,7 @@ from rlc.ir.specs import (
     Method,
     Parameter,
     Planning,
+    Prior,
     Returns,
     Solver,
     Spec,

@@ -72,6 +72,7 @@ def _collected(terms: Iterable[_Term]) -> Size:
 
 
 N_STATES, N_ACTIONS = Size.of("n_states"), Size.of("n_actions")
+CAPACITY = Size.of("capacity")  # of the arrays that grow
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The probabilities of a policy that is written with draws, over all that those may give."""
+"""The probabilities of a policy: over all that its draws may give, and in plain arithmetic."""
 
 from rlc.ir import expressions as ex
 from rlc.ir.expressions import Expr
@@ -8,6 +8,20 @@ def marginal(policy: Expr) -> Expr | None:
     """A row of probabilities without draws; None if there is no formula for it, as for noise added to values."""
     draws = [node for node in ex.walk([policy]) if isinstance(node, ex.Draw | ex.Sample)]
     return _of_row(policy) if len(draws) == len(ex.sites(draws)) else None  # a draw that is used twice ties two parts
+
+
+def formula_of(row: ex.Uniform | ex.Mix) -> Expr:
+    """An element of the distribution. It is a scalar if all are equal."""
+    if isinstance(row, ex.Mix):
+        rest = ex.Op("-", (ex.ONE, row.weight))
+        return ex.Op("+", (ex.Op("*", (row.weight, row.first)), ex.Op("*", (rest, row.second))))
+    every = ex.Op("/", (ex.ONE, ex.Reduce(ex.Each(row.state), "count")))
+    if row.mask == ex.TRUE:
+        return ex.Named("share", every)
+    candidates = ex.Named("candidates", ex.Reduce(ex.Op("number", (row.mask,)), "sum"))
+    none = ex.Op("==", (candidates, ex.ZERO), ex.Kind.FLAG)
+    share = ex.Named("share", ex.If(none, every, ex.Op("/", (ex.ONE, candidates))))
+    return ex.If(row.mask, share, ex.Named("rest", ex.If(none, every, ex.ZERO)))
 
 
 def _of_row(row: Expr) -> Expr | None:

@@ -28,6 +28,15 @@ EDITION = 2
 
 
 @dataclass(frozen=True)
+class Prior:
+    """normal(mean, sd); lognormal, with those of the logarithm; beta(a, b) over the range; or gamma(shape, scale)."""
+
+    law: str
+    first: float
+    second: float
+
+
+@dataclass(frozen=True)
 class Parameter:
     name: str
     default: float
@@ -36,6 +45,7 @@ class Parameter:
     low_open: bool = True
     high_open: bool = True
     whole: bool = False
+    prior: Prior | None = None  # for estimates; it does not affect learning
 
     @property
     def interval(self) -> str:
@@ -244,6 +254,8 @@ class Algorithm(Spec):
     end: Block
     steps: Steps | None
     under: Expr | None  # the probabilities of the target policy, if that is not the behaviour
+    definitions: tuple[tuple[str, Expr], ...] = ()  # the top-level lets that have a value at each step, used or not
+    let_names: frozenset[str] = frozenset()  # of all that the spec names, with `delta` and `target`
 
     @cached_property
     def policy(self) -> Expr | None:

@@ -134,7 +134,9 @@ class _Box:
             text = write("==", write.name(p.name), write.number(self.numbers[p.name]))
             interval = write("inline", self._interval(p.low, p.high, p.low_open, p.high_open))
             bounded = math.isfinite(p.low) or math.isfinite(p.high)
-            yield Line(write("remark", text, f"in {interval}") if bounded else text)
+            remarks = [f"in {interval}"] * bounded
+            remarks += [f"with the prior {p.prior.law}({p.prior.first:g}, {p.prior.second:g})"] if p.prior else []
+            yield Line(write("remark", text, ", ".join(remarks)) if remarks else text)
         shown: set[str] = set()
         while name := next((name for name in self.show.schedules if name not in shown), None):  # one may use another
             shown.add(name)

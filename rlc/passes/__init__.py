@@ -20,10 +20,11 @@ class Rewritten:
     routines: dict[ir.Role, ir.Routine]
 
 
-def rewrite(spec: ir.Spec, defers_fold: bool = False) -> Rewritten:
+def rewrite(spec: ir.Spec, defers_fold: bool = False, only: dict[ir.Role, ir.Routine] | None = None) -> Rewritten:
+    """The spec's routines, or `only` these, which are in its terms."""
     trace = Trace.of(spec, defers_fold)
     routines = {}
-    for role, routine in spec.routines.items():
+    for role, routine in (only or spec.routines).items():
         routine = with_closed_forms(routine)
         if isinstance(spec, ir.Algorithm):  # a solver backs up only the outcomes that go on
             routine = with_termination_guarded(routine)

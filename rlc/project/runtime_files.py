@@ -12,7 +12,10 @@ _FOLDER = Path(__file__).parents[1] / "runtime"
 # Of no use to a built kernel.
 _FOR_TRAINING = tuple(
     f"{name}.py"
-    for name in ("counts", "cuda", "cuda_arrays", "draws", "episodes", "monitoring", "row_maths", "rows", "stand_ins")
+    for name in (
+        *("counts", "cuda", "cuda_arrays", "descent", "draws", "episodes"),
+        *("monitoring", "packs", "row_maths", "rows", "stand_ins"),
+    )
 )
 
 

@@ -55,6 +55,7 @@ CHOICE = np.dtype(
     ],
     align=True,
 )
+PACK = 8  # the points at which a likelihood is evaluated at once
 MEMO = 2**15  # words in which a simulator's distributions are kept
 
 

@@ -79,7 +79,7 @@ def exp(row: Any) -> Any:
 
 
 @inline
-def _log(row: Any) -> Any:
+def log(row: Any) -> Any:
     """Of ordinary positive numbers, by the series of artanh."""
     exponent, c = _exponent(row), _LOG
     near_one = row * _power_of_two(0.0 - exponent)
@@ -138,7 +138,7 @@ def _fraction(words: Any) -> Any:
 
 @inline
 def _normal(words: Any) -> Any:
-    return apply("sqrt", -2.0 * _log(_above_zero(words))) * cosine(_fraction(words))
+    return apply("sqrt", -2.0 * log(_above_zero(words))) * cosine(_fraction(words))
 
 
 # Each of these is the function of `chance`, for the words chance.split(word, k) with k in a row of `numbers`.
@@ -162,7 +162,7 @@ def gamma(word: Any, numbers: Any, shapes: Any) -> Any:
     large = combine(shapes, ">=", 1.0) & combine(shapes, "<", math.inf)
     if small != 0:
         p = (1.0 + shapes * (1 / math.e)) * _above_zero(words)
-        exponent = _log(p) * (1.0 / shapes)
+        exponent = log(p) * (1.0 / shapes)
         x = exp(combine(exponent, "max", LEAST_EXPONENT))
         drawn = select(combine(exponent, ">", LEAST_EXPONENT), x, x * 0.0)
         passed = small & combine(p, "<=", 1.0) & combine(_fraction(words), "<=", 1.0 - drawn)
