@@ -5,9 +5,9 @@ from rlc.codegen.learner_parts import STREAM
 from rlc.codegen.lanes import fresh
 from rlc.codegen.module import Module
 from rlc.codegen.variables import LEGAL, Buffer, Code, Variable
-from rlc.passes.likelihood import TOTAL
 from rlc.passes.likelihood.details import DETAILS
 from rlc.passes.likelihood.scalars import FAULT
+from rlc.passes.likelihood.softmax import PRODUCT, TOTAL
 
 
 class Choices:
@@ -21,8 +21,8 @@ class Choices:
         self.views = {buffer: self._as_packs(buffer) for buffer in module.state if buffer.is_packed}
         names = [TOTAL, FAULT, *map(likelihood.slopes.get, request.varied)]
         self.results = {place: module.table(name) for place, name in enumerate(names) if name}
-        kept: list[Variable] = [STREAM, *self.results.values(), *self.columns]
-        renewed = [buffer for buffer in module.state if buffer not in kept and not buffer.is_scratch]
+        kept: list[Variable] = [STREAM, module.table(PRODUCT), *self.results.values(), *self.columns]
+        renewed = [buffer for buffer in module.state if not (buffer in kept or buffer.is_scratch)]
         self.renewed: dict[Variable, Variable] = {buffer: fresh(buffer) for buffer in renewed}
         if module.variant.legal == "given":
             self.renewed[LEGAL] = Variable.plain("fresh_legal")

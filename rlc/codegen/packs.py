@@ -23,9 +23,16 @@ class Packed(Statements):
         assert module.likelihood
         self._likelihood, self._taken = module.likelihood, ""  # the bits of the points that the statements are for
         self.namer.taken.add("packs")
-        cells = (node for node in ir.walk([routine]) if isinstance(node, ir.Cell) and self._varies(node))
-        for cell in dict.fromkeys(cells):
-            self.emit(f"{self.entry(cell)} = {self._pack(ir.ZERO).text}")
+        for cell in {node.table: node for node in ir.walk([routine]) if isinstance(node, ir.Cell)}.values():
+            zero = self._pack(ir.ZERO).text if self._varies(cell) else "0.0"
+            if cell.index:
+                self.emit(f"{super().entry(cell)} = packs.room({zero}, {self.width})")
+            elif self._varies(cell):
+                self.emit(f"{super().entry(cell)} = {zero}")
+
+    def entry(self, read: ir.Read, action: str | None = None) -> str:
+        is_row = isinstance(read, ir.Cell) and read.index
+        return super().entry(read) + (f"[{self.text(read.index[0])}]" if is_row else "")
 
     def _varies(self, expr: Expr) -> bool:
         return self._likelihood.is_packed and bool(self._likelihood.dependence.of(expr))

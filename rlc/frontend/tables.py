@@ -51,9 +51,9 @@ def _table(
 ) -> ir.Table:
     if keyword.word == "scalar" and axes:
         raise Mistake(axes.span, "a scalar has no index", f"declare it as `table {name.text}[s]`")
-    if keyword.word in ("table", "input") and not axes:
-        fix = f"write `{keyword.word} {name.text}[s]` or `{keyword.word} {name.text}[s, a]`"
-        raise Mistake(name.span, f"{'a table' if keyword.word == 'table' else 'an input'} needs its indices", fix)
+    if keyword.word == "table" and not axes:
+        fix = f"write `table {name.text}[s]` or `table {name.text}[s, a]`"
+        raise Mistake(name.span, "a table needs its indices", fix)
     if axes and len(axes.parts) > MAX_AXES:
         raise Mistake(axes.span, f"a table has at most {MAX_AXES} axes", "use several tables")
     table = ir.Table(

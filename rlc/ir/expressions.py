@@ -230,7 +230,10 @@ class Read(Expr):
 
 @dataclass(frozen=True)
 class Cell(Read):
-    """A number that a routine changes as it would a scalar, but keeps only while it runs."""
+    """A number that a routine changes as it would a scalar, but keeps only while it runs.
+
+    A likelihood has some with an entry for each action.
+    """
 
     name: str = ""
 

@@ -1,6 +1,7 @@
 """A spec as the log-likelihood of given choices, with its derivatives.
 
 plain        traces and returns as tables and loops
+softmax      the usual policy for less work
 scalars      rows as loops over the actions
 dependence   which numbers depend on which parameters
 derivatives  beside each number, its derivative by each of them
@@ -18,9 +19,9 @@ from rlc.passes.likelihood.derivatives import differentiated
 from rlc.passes.likelihood.details import DETAILS, noting_choice, noting_lets
 from rlc.passes.likelihood.plain import plain
 from rlc.passes.likelihood.scalars import FAULT, Scalars
+from rlc.passes.likelihood.softmax import PRODUCT, TOTAL, with_cheaper_softmax
 from rlc.passes.steps import STEPS
 
-TOTAL = "log likelihood"  # no table of a spec can have this name
 _ROLES = Role.START, Role.BEGIN, Role.ARRIVE, Role.STORE, Role.LEARN, Role.END, Role.TICK
 
 
@@ -74,8 +75,10 @@ def _scored(algorithm: ir.Algorithm, detailed: int) -> tuple[ir.Algorithm, dict[
     written = {role: spec.routines[role] for role in _ROLES if role in spec.routines}
     written |= {Role.LEARN: ir.Routine(spec.update), Role.ODDS: ir.Routine((*score, *noted))}
     scalars = Scalars(algorithm, count(1))
-    routines = {role: scalars.routine(routine) for role, routine in rewrite(spec, only=written).routines.items()}
-    own = [ir.Table(TOTAL), ir.Table(FAULT), *scalars.held_rows]
+    routines = rewrite(spec, only=written).routines
+    routines = routines if detailed else with_cheaper_softmax(routines)
+    routines = {role: scalars.routine(routine) for role, routine in routines.items()}
+    own = [ir.Table(TOTAL), ir.Table(PRODUCT, initial=1.0), ir.Table(FAULT)]
     own += [ir.Table(DETAILS, (ir.Axis.of_range(len(details)),))] if detailed else []
     return replace(spec, tables=(*spec.tables, *own)), routines, tuple(details)
 

@@ -89,11 +89,13 @@ class _Forward:
                 return _Dual(expr, {**self._slopes_of(expr)})
             case ir.If(condition, then, otherwise) if expr.kind is Kind.NUMBER:
                 return self._either(condition, self._dual(then), self._dual(otherwise))
-            case Op("log", (Op("/", (ir.ONE, divisor)),)):  # as in the logarithm of a softmax
-                return self._dual(Op("negate", (Op("log", (divisor,)),)))
+            case Op("no slopes", (value,)):
+                return _Dual(value, {})
+            case Op("only slopes", (value,)):
+                return _Dual(ZERO, self._dual(value).slopes)
             case Op(name, args, Kind.NUMBER) if name not in ("number", "floor"):
                 parts = list(map(self._dual, args))
-                return self._operation(name, parts) if any(part.slopes for part in parts) else _Dual(expr, {})
+                return self._operation(name, parts) if any(part.slopes for part in parts) else _plain(name, parts)
         return _Dual(expr, {})
 
     def _either(self, condition: Expr, then: _Dual, otherwise: _Dual) -> _Dual:
@@ -130,11 +132,15 @@ class _Forward:
 
     def _chained(self, name: str, partial: Expr, slope: Expr) -> Expr:
         """Where an infinite factor can meet a zero one, as at the root of 0, the product is 0."""
-        if name in ("sqrt", "^", "log"):
+        if name in ("sqrt", "^"):
             return Op("weighed", (self._let("slope", slope), partial))
         if name == "exp":
             return Op("weighed", (partial, slope))
         return Op("negate", (slope,)) if partial == _MINUS_ONE else times(partial, slope)
+
+
+def _plain(name: str, parts: list[_Dual]) -> _Dual:
+    return _Dual(Op(name, tuple(part.value for part in parts)), {})
 
 
 def _added(total: Expr, term: Expr) -> Expr:

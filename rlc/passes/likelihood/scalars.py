@@ -15,13 +15,12 @@ _LEAVES = ir.Const | ir.Var | ir.Param | ir.ScheduleNumber | ir.Extent | ir.Coun
 
 
 class Scalars:
-    """Lets get new `numbers`, so none is shared between routines. A row that is used twice is kept in a table."""
+    """Lets get new `numbers`, so none is shared between routines. A row that is used twice is kept in a cell."""
 
     def __init__(self, spec: ir.Spec, numbers: Iterator[int]) -> None:
         self._spec, self._numbers = spec, numbers
-        self.held_rows: list[ir.Table] = []
         self._out: list[ir.Statement] = []
-        self._known: dict[Expr, Expr] = {}  # the let of a scalar, or the table of a row
+        self._known: dict[Expr, Expr] = {}  # the let of a scalar, or the cell of a row
         self._lets: dict[int, Expr] = {}
         self._uses = Counter[ir.Node]()
 
@@ -140,22 +139,21 @@ class Scalars:
         return any(isinstance(node, ir.Reduce | ir.Looping) for node in ir.walk([expr.then, expr.otherwise]))
 
     def _hold(self, row: Expr) -> None:
-        self.held_rows.append(table := ir.Table(f"row {len(self.held_rows)}", (ir.ACTIONS,)))
-        self._fill(table.name, row)
-        self._known[row] = Read(table.name)
+        self._fill(cell := ir.Cell(f"row of {next(self._numbers)}", name="row"), row)
+        self._known[row] = cell
 
-    def _fill(self, name: str, row: Expr) -> None:
+    def _fill(self, cell: ir.Cell, row: Expr) -> None:
         if isinstance(row, ir.If) and self._branches(row):
             test = self._element(row.condition)
             with self._block() as then:
-                self._fill(name, row.then)
+                self._fill(cell, row.then)
             with self._block() as otherwise:
-                self._fill(name, row.otherwise)
+                self._fill(cell, row.otherwise)
             self._out.append(ir.When(test, tuple(then), tuple(otherwise)))
             return
         (self._prepare_parts if row.over and row not in self._known else self._prepare)(row)
         with self._rounds(loop := self._over_actions(None)):
-            change = ir.Assign(Read(name, (loop.counter,)), "", self._element(row, loop.counter))
+            change = ir.Assign(replace(cell, index=(loop.counter,)), "", self._element(row, loop.counter))
             self._out.append(change)
 
     def _element(self, expr: Expr, action: Expr | None = None) -> Expr:
