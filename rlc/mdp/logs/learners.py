@@ -6,7 +6,7 @@ import numpy as np
 
 from rlc.support.diagnostics import InputError
 from rlc.support.tables.headers import ID_WORD, bare
-from rlc.support.tables.labels import MISSING, share_labels
+from rlc.support.tables.labels import MISSING, filled_down, share_labels
 from rlc.support.tables.near_misses import corrected, doubt
 from rlc.support.tables.table import Table
 
@@ -18,7 +18,6 @@ WHO = (
 WHEN = ("block", "blk", "session", "sess", "ses", "run", "seed", "replicate", "replication", "experiment", "rep")
 _QUALIFIER = f"({ID_WORD}|n|uid|uuid|code|name|label|count|counter|thisn|thisrepn|private|public)"
 _TITLE = f"({ID_WORD}|n|current|prolific|mturk|random|task|exp)?(%s)s?{_QUALIFIER}*"
-LEARNER_TITLE = re.compile(_TITLE % "|".join(WHO + WHEN))
 # Only their content tells what these are.
 MAYBE_LEARNER = re.compile(_TITLE % "day|condition|cond|group")
 MAYBE_EPISODE = re.compile(_TITLE % "eps|game|match|trial|epoch|round")
@@ -26,17 +25,23 @@ MAYBE_EPISODE = re.compile(_TITLE % "eps|game|match|trial|epoch|round")
 
 def find_learners(table: Table, s: np.ndarray, a: np.ndarray, pool: bool) -> list[np.ndarray]:
     """Each further column that tells learners apart, as a number for each row. Only `pool` allows any."""
-    found = {}
+    found = learner_columns(table, s, a, WHO + WHEN)
+    if found and not pool:
+        raise _several(table, found)
+    return list(found.values())
+
+
+def learner_columns(table: Table, s: np.ndarray, a: np.ndarray, words: tuple[str, ...]) -> dict[str, np.ndarray]:
+    """The further columns that have several ids and one of `words` as a title, with a number from 1 for each id."""
+    found, learner_title = {}, re.compile(_TITLE % "|".join(words))
     for place, title in list(table.unread.items()):
-        meant = corrected(title, WHO + WHEN)
-        if LEARNER_TITLE.fullmatch(meant) or meant in ("id", "name"):
+        meant = corrected(title, words)
+        if learner_title.fullmatch(meant) or meant in ("id", "name"):
             ids = _filled_down(share_labels([table.take(place)]).arrays[0])
             of_a_step = meant in ("id", "name") and (ids.max() == len(table) or _tells(s, ids) or _tells(a, ids))
             if ids.max() > 1 and not of_a_step:
                 found[title] = ids
-    if found and not pool:
-        raise _several(table, found)
-    return list(found.values())
+    return found
 
 
 def refuse_hidden_groups(table: Table, s: np.ndarray, last: np.ndarray, pool: bool) -> None:
@@ -71,5 +76,4 @@ def _several(table: Table, found: dict[str, np.ndarray]) -> InputError:
 
 def _filled_down(values: np.ndarray) -> np.ndarray:
     """A spreadsheet may name each subject only in their first row."""
-    last_given = np.maximum.accumulate(np.where(values == MISSING, 0, np.arange(len(values))))
-    return values[last_given] - MISSING  # from 1, and 0 above the first name
+    return filled_down(values) - MISSING  # from 1, and 0 above the first name

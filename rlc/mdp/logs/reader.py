@@ -12,7 +12,7 @@ from rlc.mdp.transitions import TRANSITION_COLUMNS, complete_next_states, refuse
 from rlc.runtime.records import UNCHOSEN
 from rlc.support.diagnostics import InputError
 from rlc.support.tables.headers import ID_WORD, Column, Schema, Titles
-from rlc.support.tables.labels import MISSING
+from rlc.support.tables.labels import MISSING, PLACEHOLDER
 from rlc.support.tables.near_misses import refuse_near_miss
 from rlc.support.tables.table import AS_LABELS, Table
 from rlc.support.validators import check_size, first, whole
@@ -35,7 +35,6 @@ OPTIONAL = {
 }
 # Whole numbers are rows and columns of the table until they would leave most of a large table unused.
 DENSE_STATES, DENSE_ACTIONS = 100_000, 100
-PLACEHOLDER = re.compile(r"[-–—.?]+|\[\]|-99+|(?i:missing|missed)")
 STATE, ACTION, NEXT_STATE, TERMINATED, TRUNCATED, NEXT_ACTION = range(6)
 
 

@@ -5,23 +5,28 @@ the speed. A column is read again only after a wrong guess, for decimal commas, 
 """
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rlc.support.diagnostics import InputError
 from rlc.support.tables.formats import HEADER_WITHIN
 from rlc.support.tables.headers import Columns, Header
-from rlc.support.tables.labels import Coded
+from rlc.support.tables.labels import Coded, with_natural_type
 from rlc.support.tables.sources import Relation, Source, as_text
 from rlc.support.validators import first
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 NOT_PLAIN = -2  # in a column of indices or flags, a cell whose text must be looked at
 GAP = 1 - 2**31  # in a column of indices, an empty cell
 NUMERIC_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL.*|BOOLEAN")
-PARSED_TYPES = {"number": "DOUBLE", "probability": "DOUBLE", "flag": "BOOLEAN"}
+PARSED_TYPES = {"number": "DOUBLE", "score": "DOUBLE", "probability": "DOUBLE", "flag": "BOOLEAN"}
 # 1.0 is the same label as 1, as far as a float holds every digit.
-TIDY_LABEL = r"regexp_replace(nfc_normalize(trim(text)), '^(-?\d{1,15})\.0$', '\1')"
+WHOLE_FLOAT = r"^(-?\d{1,15})\.0$"
+TIDY_LABEL = rf"regexp_replace(nfc_normalize(trim(text)), '{WHOLE_FLOAT}', '\1')"
 # DuckDB would read the label 1_2 as 12.
 LABEL_AS_NUMBER = "CASE WHEN NOT contains(text, '_') THEN try_cast(text AS DOUBLE) END"
 EMPTY, FILLED, TOO_LONG, OPEN_QUOTE = range(4)
@@ -32,22 +37,29 @@ Arrays = dict[str, np.ndarray]
 class Cells:
     """`values` has the columns that were read as numbers. Rows with no content are left out of everything."""
 
+    numbers_may_be_text = True
+
     def __init__(self, source: Source, header: Header, columns: Columns, labelled: Collection[str]) -> None:
         self._source, self._places, self._width = source, header.places, len(header.titles)
         self._kinds = {name: columns[name].kind for name in header.places}
         self._skipped = header.row + 1 if source.header_is_a_record else 0
-        indices = [name for name, kind in self._kinds.items() if kind == "index"]
-        self._labelled = [name for name in indices if name in labelled or self._starts_with_labels(name)]
+        self._read(labelled)
 
+    def _read(self, labelled: Collection[str]) -> None:
+        self._labelled = [
+            name
+            for name, kind in self._kinds.items()
+            if kind == "label" or (kind == "index" and (name in labelled or self._starts_with_labels(name)))
+        ]
         arrays, unread = self._scan()
         start = self._skipped - unread
         fill = np.asarray(arrays.pop("_fill"))[start:]
         self.length = int(np.count_nonzero(fill))
-        self._records = _filled_rows(fill, self._skipped)
-        rows = _filled_rows(fill, start)
+        self._records = filled_rows(fill, self._skipped)
+        rows = filled_rows(fill, start)
         self.values = {name: _without_nulls(array)[rows] for name, array in arrays.items()}
         self._coded = {self._places[name]: self._encode(name, rows) for name in self._labelled}
-        source.db.execute("DROP TABLE IF EXISTS loaded")
+        self._source.db.execute("DROP TABLE IF EXISTS loaded")
         self._check_rows(fill)
 
     def coded(self, place: int) -> Coded:
@@ -67,6 +79,15 @@ class Cells:
     def texts(self, place: int, row: int, length: int) -> list[str]:
         """Some cells of a column, from the data row of index `row` on."""
         return self._source.texts(place, self._record(row), length)
+
+    def frame(self, places: Sequence[int]) -> "pd.DataFrame":
+        """Some columns of the data rows, with the source's types, or with those that its texts suggest."""
+        frame = self._source.frame(places).iloc[self._records].reset_index(drop=True)
+        if self._source.header_is_a_record:
+            for title in frame:
+                codes, texts = frame[title].astype(object).fillna("").factorize()
+                frame[title] = with_natural_type([text.strip() for text in texts])[codes]
+        return frame
 
     def error(self, row: int, message: str) -> InputError:
         """An error that names the data row of index `row` by its number, and by its place in the file."""
@@ -149,7 +170,7 @@ class Cells:
         return Coded(codes[rows], distinct["label"], _without_nulls(distinct["number"]))
 
 
-def _filled_rows(fill: np.ndarray, start: int) -> slice | np.ndarray:
+def filled_rows(fill: np.ndarray, start: int) -> slice | np.ndarray:
     return slice(start, None) if fill.all() else np.flatnonzero(fill) + start
 
 

@@ -32,17 +32,15 @@ FOREIGN_FORMATS = {
     "an archive": (".zip", ".tar", ".7z", ".bz2", ".xz"),
 }
 MAP_CELLS = frozenset(".SG#HCFWsghcfw")  # the characters of a text map, which is no table
+TRANSITIONS = "its transitions as a table (CSV, Parquet or .xlsx) with the columns state, action, reward and next_state"
 HEADER_WITHIN = 50  # rows
 UNDECODED = re.compile("[\udc80-\udcff]")  # what `open_text` makes of a byte that is not UTF-8
 
 
-def refuse_foreign_format(path: Path) -> None:
+def refuse_foreign_format(path: Path, layout: str = TRANSITIONS) -> None:
     for description, suffixes in FOREIGN_FORMATS.items():
         if path.suffix.lower() in suffixes:
-            raise InputError(
-                f"{path} is {description} ({path.suffix}), a format that rlc does not read: save its transitions "
-                "as a table (CSV, Parquet or .xlsx) with the columns state, action, reward and next_state"
-            )
+            raise InputError(f"{path} is {description} ({path.suffix}), a format that rlc does not read: save {layout}")
 
 
 def hides_values(path: Path) -> bool:

@@ -42,6 +42,21 @@ class Frame(Source):
             columns[f"c{place}"] = self._converted[place] if place in places else _presence(column)
         return self.db.from_df(pd.DataFrame(columns, copy=False))
 
+    def frame(self, places: Sequence[int]) -> pd.DataFrame:
+        return super().frame(places) if self.header_is_a_record else self._frame.iloc[:, list(places)]
+
+    def column(self, place: int) -> pd.Series:
+        return self._frame.iloc[:, place]
+
+    def filled(self) -> np.ndarray:
+        """Which rows have any content."""
+        filled = np.zeros(len(self._frame), bool)
+        for _, column in self._frame.items():
+            filled |= ~_presence(column).isna()
+            if filled.all():
+                break
+        return filled
+
     def texts(self, place: int, record: int, length: int) -> list[str]:
         return [text.strip() for text in _texts(self._frame.iloc[record : record + length, place])]
 
@@ -103,7 +118,8 @@ def open_sheet(path: Path, sheet: str | None, schema: Schema) -> Rows:
     if not choices:
         raise InputError(f"{path} is empty" if sheet is None else f"{path}, sheet '{sheet}' is empty")
     if len(choices) > 1:
-        fault = "has a table in each" if tables else f"has the columns {', '.join(schema.required)} in none"
+        required = ", ".join(map(schema.called, schema.required))
+        fault = "has a table in each" if tables else f"has the columns {required} in none"
         raise InputError(
             f"{path} {fault} of the sheets {', '.join(map(repr, choices))}: choose one with sheet=NAME (--sheet NAME)"
         )

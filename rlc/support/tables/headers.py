@@ -8,16 +8,17 @@ from functools import lru_cache
 from typing import Literal
 
 from rlc.support.diagnostics import InputError, suggest
-from rlc.support.tables.formats import MAP_CELLS
+from rlc.support.tables.formats import MAP_CELLS, TRANSITIONS
 
-Kind = Literal["index", "number", "probability", "flag"]
+# A label is never read as an index. A score is a number, or true or false.
+Kind = Literal["index", "label", "number", "score", "probability", "flag"]
 Row = Sequence[str | None]
 Titles = Mapping[str, str | None]  # a user's `columns`: the title of each column, or None if the table lacks it
 
 NAME_LIKE = re.compile("[A-Za-z]")  # passing over numbers saves time in a wide table
 ID_WORD = "(id|idx|index|no|nr|num|number)"
 # The words that may stand around a name in a title, as in is_truncated and episode_id.
-AFFIXES = {"index": ("(id)?", f"{ID_WORD}?"), "flag": ("(is|was|has)?", "(flag)?")}
+AFFIXES = {"index": ("(id)?", f"{ID_WORD}?"), "label": ("(id)?", f"{ID_WORD}?"), "flag": ("(is|was|has)?", "(flag)?")}
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Header:
 
 class Schema:
     """The columns to look for in a table, and the titles that the user has given for some."""
+
+    layout = TRANSITIONS  # what to save of a file in a foreign format
 
     def __init__(self, required: Columns, optional: Columns, titles: Titles | None) -> None:
         self.required, self.columns = required, {**required, **optional}
@@ -79,10 +82,14 @@ class Schema:
             if len(places) > 1:
                 rivals = " and ".join(repr(titles[place]) for place in places)
                 raise InputError(
-                    f"{table} has more than one column for '{name}', {rivals}: "
-                    f"keep one, or choose with {option(name, titles[places[0]])}"
+                    f"{table} has more than one column for '{self.called(name)}', {rivals}: "
+                    f"{self._choosing(name, titles[places[0]])}"
                 )
         return Header(best, titles, {name: places[0] for name, places in found.items()})
+
+    def called(self, name: str) -> str:
+        """What messages call a column."""
+        return name
 
     def is_variant(self, name: str, title: str) -> bool:
         """Whether `title` was taken for the column `name` by its likeness alone."""
@@ -91,7 +98,7 @@ class Schema:
     def _match(self, titles: Sequence[str]) -> dict[str, list[int]]:
         """The places of each column that `titles` has. A title that the user has given serves no other column."""
         filled = {place: title for place, title in enumerate(titles) if title}
-        found = {name: _given_places(title, filled) for name, title in self.given.items() if title is not None}
+        found = {name: given_places(title, filled) for name, title in self.given.items() if title is not None}
         taken = {place for places in found.values() for place in places}
         free = {place: title for place, title in filled.items() if place not in taken and NAME_LIKE.search(title)}
         unplaced = self.columns.keys() - self.given.keys() if free else ()  # most rows that are tried hold only numbers
@@ -106,12 +113,17 @@ class Schema:
             )
         if MAP_CELLS.issuperset("".join(titles)):
             return InputError(f"{table} seems to be a map, not a table: to read it as one, save it as text or CSV")
-        wanted = [f"{self.given[name]!r} for {name}" if name in self.given else repr(name) for name in missing]
+        wanted, fix = self._wanted(missing, titles)
         shown = ", ".join(repr(title[:40]) for title in titles[:20] if title)
-        return InputError(
-            f"{table} has no column {' or '.join(wanted)}. Its header seems to be: {shown}. "
-            f"It must name {', '.join(self.required)}; give other titles as in {option(missing[0], 'TITLE')}"
-        )
+        return InputError(f"{table} has no column {' or '.join(wanted)}. Its header seems to be: {shown}. {fix}")
+
+    def _wanted(self, missing: Sequence[str], titles: Sequence[str]) -> tuple[list[str], str]:
+        """The columns that a header of these `titles` lacks, in words, and the fix."""
+        wanted = [f"{self.given[name]!r} for {name}" if name in self.given else repr(name) for name in missing]
+        return wanted, f"It must name {', '.join(self.required)}; give other titles as in {option(missing[0], 'TITLE')}"
+
+    def _choosing(self, name: str, title: str) -> str:
+        return f"keep one, or choose with {option(name, title)}"
 
 
 def option(name: str, title: str | None) -> str:
@@ -139,7 +151,7 @@ def _titles(row: Row) -> list[str]:
     return titles
 
 
-def _given_places(given: str, titles: Mapping[int, str]) -> list[int]:
+def given_places(given: str, titles: Mapping[int, str]) -> list[int]:
     exact = [place for place, title in titles.items() if title == given]
     return exact or [place for place, title in titles.items() if _plain(title) == _plain(given)]
 

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,8 +13,12 @@ MISSING = -1  # the index of a cell without a value
 # How R, Python, JavaScript, databases and spreadsheets write a missing value. Na and none are ordinary labels.
 MISSING_VALUE = re.compile(r"|NA|na|None|NaT|undefined|\\N|(?i:[-+]?nan|null|#?n/a|<na>|n\.a\.)")
 SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]{3,}[!?]")
+PLACEHOLDER = re.compile(r"[-–—.?]+|\[\]|-99+|(?i:missing|missed)")  # what people write where there is no value
 # A spelling of a number that may be a code, such as 01 or 1E2.
 CODE = re.compile(r"0\d+|\d+[eE]\d+")
+# Numbers as programs write them, of which no digit is lost in an int64 or a float.
+INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
+FLOAT = re.compile(r"[-+]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]\d+)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,17 @@ class Coded:
         """The texts that are in some row, and their numbers."""
         in_a_row = np.bincount(self.codes, minlength=len(self.texts)) > 0
         return dict(zip(self.texts[in_a_row], self.numbers[in_a_row].tolist(), strict=True))
+
+    def where(self, test: Callable[[str], object]) -> np.ndarray:
+        """The rows whose text passes a test."""
+        return np.array([bool(test(text)) for text in self.texts]).take(self.codes)
+
+    def only(self, rows: np.ndarray) -> "Coded":
+        """The column, empty in all other rows."""
+        if rows.all():
+            return self
+        codes = np.where(rows, self.codes, np.intp(len(self.texts)))
+        return Coded(codes, np.append(self.texts, ""), np.append(self.numbers, np.nan))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,16 +77,38 @@ class Labelled:
         return ()
 
 
-def share_labels(columns: Sequence[Coded], none_is_a_word: bool = False) -> Labelled:
-    """With `none_is_a_word`, None is a label if there are other words."""
+def share_labels(columns: Sequence[Coded], none_is_a_word: bool = False, words: Collection = ()) -> Labelled:
+    """With `none_is_a_word`, None is a label if there are other words. `words` are labels whatever they look like."""
     used = {text: number for column in columns for text, number in column.used.items()}
-    numbers = {text: number for text, number in used.items() if not MISSING_VALUE.fullmatch(text)}
+    numbers = {text: number for text, number in used.items() if text in words or not MISSING_VALUE.fullmatch(text)}
     if none_is_a_word and "None" in used and any(map(math.isnan, numbers.values())):
         numbers["None"] = math.nan
     labels = tuple(sorted(numbers, key=lambda text: (math.inf if math.isnan(numbers[text]) else numbers[text], text)))
     index = {label: place for place, label in enumerate(labels)}
     arrays = [np.array([index.get(text, MISSING) for text in c.texts], np.int32)[c.codes] for c in columns]
     return Labelled(arrays, labels, np.array([numbers[label] for label in labels]))
+
+
+def as_number(text: str) -> float:
+    """NaN for a word. Python would read 1_2 as 12."""
+    try:
+        return math.nan if "_" in text else float(text)
+    except ValueError:
+        return math.nan
+
+
+def with_natural_type(texts: Sequence[str]) -> np.ndarray:
+    """A column's texts as integers or floats if all are, and else as they are: 007 stays text."""
+    if all(map(INTEGER.fullmatch, texts)):
+        return np.array(list(map(int, texts)), np.int64)
+    if all(FLOAT.fullmatch(text) or MISSING_VALUE.fullmatch(text) for text in texts):
+        return np.array(list(map(as_number, texts)))
+    return np.array([text or None for text in texts], object)
+
+
+def filled_down(values: np.ndarray) -> np.ndarray:
+    """Indices, with the last one above in place of MISSING."""
+    return values[np.maximum.accumulate(np.where(values == MISSING, 0, np.arange(len(values))))]
 
 
 def _appearance(label: str) -> str:

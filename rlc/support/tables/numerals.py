@@ -7,6 +7,8 @@ import numpy as np
 DECIMAL = "try_cast(translate(text, ',−', '.-') AS DOUBLE)"
 FRACTION = r"try_cast(split_part(text, '/', 1) AS DOUBLE) / try_cast(regexp_extract(text, '/(.*)', 1) AS DOUBLE)"
 PERCENTAGE = r"try_cast(replace(regexp_extract(text, '^([\d.,]+)\pZ*%$', 1), ',', '.') || 'e-2' AS DOUBLE)"
+TRUTH = "CASE lower(text) WHEN 'true' THEN 1 WHEN 'false' THEN 0 END"
+VALUES = {"probability": f"coalesce({DECIMAL}, {FRACTION}, {PERCENTAGE})", "score": f"coalesce({DECIMAL}, {TRUTH})"}
 
 
 def _shows(mark: str) -> str:
@@ -19,7 +21,7 @@ def reading(kind: str) -> dict[str, str]:
     """The SQL that reads a cell's `text` in a column of this kind. No probability has thousands."""
     has_point, has_comma, is_probability = "contains(text, '.')", "contains(text, ',')", kind == "probability"
     return {
-        "value": f"coalesce({DECIMAL}, {FRACTION}, {PERCENTAGE})" if is_probability else DECIMAL,
+        "value": VALUES.get(kind, DECIMAL),
         "is_numeral": r"regexp_full_match(text, '[-+−\d.,eE%]*')",
         "has_point": has_point,
         "has_comma": has_comma,

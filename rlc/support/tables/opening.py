@@ -1,13 +1,15 @@
 """Which source reads what a user has given as a table."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from rlc.support.diagnostics import InputError
 from rlc.support.paths import user_path
 from rlc.support.tables import formats
-from rlc.support.tables.headers import Schema
+from rlc.support.tables.cells import Cells
+from rlc.support.tables.headers import Columns, Header, Schema
 from rlc.support.tables.sources import Csv, Source, Typed
 
 DELIMITERS = ",;\t|"
@@ -36,9 +38,18 @@ def open_source(data: Any, sheet: str | None, schema: Schema) -> Source:
     return Typed(data)
 
 
+def open_cells(source: Source, header: Header, columns: Columns, labelled: Collection[str]) -> Cells:
+    if source.path is None and not isinstance(source, Typed):
+        from rlc.support.tables.frame_cells import FrameCells
+
+        if FrameCells.can_read(source, header, columns):
+            return FrameCells(source, header, columns, labelled)
+    return Cells(source, header, columns, labelled)
+
+
 def _open_text(path: Path, schema: Schema) -> Source:
     """The delimiter is the one that shows the most columns of the header."""
-    formats.refuse_foreign_format(path)
+    formats.refuse_foreign_format(path, schema.layout)
     lines = formats.first_lines(path)
     if lines and "\0" in lines[0]:  # DuckDB would take UTF-16 without a byte-order mark for UTF-8
         formats.require_utf8(path)

@@ -6,15 +6,19 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
 
 from rlc.support.diagnostics import InputError
 from rlc.support.tables.formats import HEADER_WITHIN, open_text, require_utf8
 from rlc.support.tables.headers import Row
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # No row may be skipped as a header or comment. Ragged rows and stray quotes are let through, to be named by row.
 CSV_OPTIONS = "header=false, comment='', null_padding=true, strict_mode=false, quote='\"', escape='\"'"
@@ -32,9 +36,12 @@ class Source(ABC):
 
     def __init__(self, name: str, path: Path | None) -> None:
         self.name, self.path = name, path
+
+    @cached_property
+    def db(self) -> duckdb.DuckDBPyConnection:
         # Without a sample, DuckDB takes Python objects as text, and never rounds them to a type that it has guessed.
-        self.db = duckdb.connect(config={"autoinstall_known_extensions": False, "pandas_analyze_sample": 0})
-        self.db.execute("SET enable_progress_bar = false")
+        db = duckdb.connect(config={"autoinstall_known_extensions": False, "pandas_analyze_sample": 0})
+        return db.execute("SET enable_progress_bar = false")
 
     @abstractmethod
     def head(self) -> Sequence[Row]:
@@ -56,6 +63,10 @@ class Source(ABC):
         """Some cells of a column, from `record` on."""
         cells = self.read([place], lambda rows: as_text(rows, place).limit(length, record).fetchall())
         return [text for (text,) in cells]
+
+    def frame(self, places: Sequence[int]) -> "pd.DataFrame":
+        """Some columns of every record. They are text if the header is a record, and else have their own types."""
+        return self.read(places, lambda rows: rows.project(", ".join(f"c{place}" for place in places)).df())
 
     def locate(self, record: int) -> str | None:
         """Where the user sees a record, such as "line 7"."""
