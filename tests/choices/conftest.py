@@ -1,0 +1,1 @@
+from tests.support.saved_tables import saved  # noqa: F401
