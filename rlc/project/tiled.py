@@ -52,11 +52,16 @@ def _is_state(expr: ir.Expr) -> bool:
 
 
 def _taken_for_whole(operation: ir.Op) -> set[str]:
-    """The tables whose entries it rounds, or tests for one value other than 0."""
-    is_test = operation.name in ("==", "!=") and any(
-        isinstance(arg, ir.Const | ir.Param) and arg != ir.ZERO for arg in operation.args
-    )
+    """The tables whose entries it rounds, or tests for an action or for one value other than 0."""
+    is_test = operation.name in ("==", "!=") and any(map(_is_one_value, operation.args))
     return {name for arg in operation.args for name in _terms(arg)} if is_test or operation.name in _WHOLE else set()
+
+
+def _is_one_value(expr: ir.Expr) -> bool:
+    match expr:
+        case ir.Op("number", (numbered,)):
+            return numbered.kind is ir.Kind.ACTION
+    return isinstance(expr, ir.Const | ir.Param) and expr != ir.ZERO
 
 
 def _terms(expr: ir.Expr) -> Iterator[str]:

@@ -22,6 +22,8 @@ REFUSED = {
     "rvi_q_learning": "loops over the states",
     "gtd_lambda": "reads the trace",
     "delayed_q_learning": "takes L for a whole number",
+    "sticky_forgetting": "takes Last for a whole number",
+    "hybrid_two_step": "the number of a state",
 }
 
 

@@ -31,6 +31,7 @@ class Learner:
     """Acts ε-greedily. The caller picks a' before `learn` if `picks_first`, and otherwise after it."""
 
     picks_first = False
+    fewest_states = 1
     takes_q0 = True  # and otherwise it is given zeros, and the agent starts as its spec says
     shared_tables = ()  # the attributes that hold the same as the agent's tables of those names
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import rlc
-from tests.twins import algorithms, bandits, exploration, prediction, q_variants, returns
+from tests.twins import algorithms, bandits, choices, exploration, prediction, q_variants, returns
 from tests.twins.chance import Chance
 
-FAMILIES = algorithms, returns, q_variants, prediction, exploration, bandits
+FAMILIES = algorithms, returns, q_variants, prediction, exploration, bandits, choices
 TWINS = {name: twin for family in FAMILIES for name, twin in family.TWINS.items()}
 NUMBERS = [0.0, 1.0, -1.0, 2.0, -3.5, 0.3]  # few, so that ties are common
 ENDINGS = [(False, False)] * 9 + [(True, False), (False, True), (True, True)]
@@ -38,12 +38,16 @@ PARAMS = {
     "c": [0, 0.01, 0.1],
     "T": [10, 1000],
     "sd": [0.3, 1, 4],
+    **{name: [0.0, 0.3, 0.8, 1.0] for name in ("alpha_gain", "alpha_loss", "alpha_1", "alpha_2", "forgetting", "w")},
+    **{name: [0.0, 0.5, 3.0] for name in ("beta_1", "beta_2")},
+    "stickiness": [-2, 0, 0.7],
+    "diffusion": [0.05, 1, 4],
 }
 
 
-def draw_history(random):
+def draw_history(random, fewest_states):
     """A table, the legal actions, and for each step its reward, next state, flags and the start that may follow."""
-    n_states, n_actions = random.choice([1, 2, 4]), random.choice([1, 2, 3, 4])
+    n_states, n_actions = max(fewest_states, random.choice([1, 2, 4])), random.choice([1, 2, 3, 4])
     legal = [sorted(random.sample(range(n_actions), random.randint(1, n_actions))) for _ in range(n_states)]
     legal += [[]] * random.randint(0, 1)  # a state that only a terminating step can reach
     q0 = [random.choices(NUMBERS, k=n_actions) for _ in legal]
@@ -57,11 +61,16 @@ def draw_history(random):
 def draw_params(random, name, n_states, n_actions):
     """The spec's numbers and inputs. Its schedules stay as they are."""
     spec = rlc.load(name)
-    choices = PARAMS | ({"gamma": [0.5, 0.9, 0.0]} if "r_max" in spec.defaults else {})
-    params = {key: random.choice(choices[key]) for key, value in spec.defaults.items() if not isinstance(value, str)}
+    options = PARAMS | ({"gamma": [0.5, 0.9, 0.0]} if "r_max" in spec.defaults else {})
+    params = {key: random.choice(options[key]) for key, value in spec.defaults.items() if not isinstance(value, str)}
     inputs = {
         "Phi": random.choices(NUMBERS, k=n_states),
         "Pi": [random.choices([0, 1, 3], k=n_actions) for _ in range(n_states)],
+        "midpoint": random.choice(NUMBERS),
+        "centre": random.choice(NUMBERS),
+        "first_variance": random.choice([0.2, 1, 5]),
+        "common": random.choice([0.7, 1]),
+        "told": random.choice([0, 0, 2, 1e6]),
     }
     return params | {key: inputs[key] for key in spec.inputs}
 
@@ -80,7 +89,7 @@ def compare_and_align(agent, twin):
 @given(seed=st.integers(0, 2**64 - 1))
 def test_an_agent_acts_and_learns_like_its_twin(name, seed):
     random, Twin = Random(seed), TWINS[name]
-    q0, legal, steps = draw_history(random)
+    q0, legal, steps = draw_history(random, Twin.fewest_states)
     shape = np.shape(q0)
     params = draw_params(random, name, *shape)
     mask = [[b in actions for b in range(shape[1])] for actions in legal]
