@@ -63,11 +63,11 @@ def not_compilable(rules: Rules, error: Exception) -> InputError:
 
 def try_out(rules: Rules, steps: int) -> list[bool]:
     """Act at random in plain Python. Returns whether each step terminated."""
-    rng, at, ends = Draws(SplitMix64(0)), None, []
+    rng, at, ends = Draws(SplitMix64(0)), None, list[bool]()
     for _ in range(steps):
-        at = at or rules.start(rng)
-        reached, _, terminated = rules.move(at, int(rng.choice(np.flatnonzero(rules.mask(at.state)))), rng)
-        at = None if terminated else reached
+        if at is None or ends[-1]:
+            at = rules.start(rng, at)
+        at, _, terminated = rules.move(at, int(rng.choice(np.flatnonzero(rules.mask(at.state)))), rng)
         ends.append(terminated)
     return ends
 

@@ -51,7 +51,7 @@ def compiled_form(rules: Rules, flavour: Flavour = "cpu") -> SimulatorForm:
             _register(rules, name, flavour, allocates)
     params = tuple((key, np.shape(value) if isinstance(value, tuple) else ()) for key, value in rules.params.items())
     seen, cells = (numbering.sizes, is_seen_as_tuple, rules.observes), numbering.coding and numbering.coding.tiling
-    return SimulatorForm(name, *seen, is_tuple, tuple(reals), params, ending_share, cells or None)
+    return SimulatorForm(name, *seen, is_tuple, tuple(reals), params, ending_share, cells or None, rules.restarts)
 
 
 @cache
@@ -113,7 +113,7 @@ def _without_keyword_only(function: FunctionType) -> FunctionType:
 
 
 class _Typing:
-    """Compiles the functions, and finds a type for the state that holds what both `reset` and `step` give."""
+    """Compiles the functions, and finds a type for the state that holds what any of them gives."""
 
     def __init__(self, rules: Rules, name: str, flavour: Flavour) -> None:
         import numba
@@ -143,9 +143,11 @@ class _Typing:
             self._require(isinstance(answer, types.BaseTuple) and len(answer) == 3, "step", wanted)
             _, (_, is_inexact) = self._form(types.Tuple(answer[1:]), "step", wanted)
             self._require(not is_inexact, "step", "True or False for terminated")
-            gives_tuple, found = self._form(answer[0], "step", "a state")
-            self._require((gives_tuple, len(found)) == (is_tuple, len(reals)), "step", "a state like that of reset")
-            reals = [rules.is_hidden and (old or new) for old, new in zip(reals, found, strict=True)]
+            later = {"step": answer[0]} | ({"restart": self._returned(module, "restart")} if rules.restarts else {})
+            for role, state in later.items():
+                gives_tuple, found = self._form(state, role, "a state")
+                self._require((gives_tuple, len(found)) == (is_tuple, len(reals)), role, "a state like that of reset")
+                reals = [rules.is_hidden and (old or new) for old, new in zip(reals, found, strict=True)]
         role, wanted = "observe" if rules.observes else "reset", f"what fits states={rules.numbering.states}"
         is_seen_as_tuple, seen = self._form(self._returned(module, role), role, wanted)
         has_form = bool(rules.numbering.coding) or is_seen_as_tuple == rules.numbering.is_tuple

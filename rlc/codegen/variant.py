@@ -19,6 +19,7 @@ class SimulatorForm:
     params: tuple[tuple[str, tuple[int, ...]], ...]  # each one's name and, for tuples, their shape
     ending_share: float  # of some steps at random, those that terminated
     cells: ir.Tiling | None = None  # if observations are real numbers
+    restarts: bool = False  # an episode starts from the end of the last
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Variant:
     is_tiled: bool = False
     recording: Recording | None = None
     watches: bool = False  # a run stops once its greedy policy is stable
+    per_run: tuple[str, ...] = ()  # the parameters that are passed as arrays, with an entry for each run
+    keeps_choices: bool = False
 
     @property
     def known_sizes(self) -> dict[str, int]:

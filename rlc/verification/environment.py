@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from rlc import ir
+from rlc.mdp.simulators.rules import Position
 from rlc.reference import Draws, SplitMix64, Words, words
 from rlc.training.budget import MAX_BINS
 from rlc.verification.cases import Simulation, Training
@@ -48,16 +49,19 @@ class _Simulated:
 
     def __init__(self, case: Simulation, source: Words) -> None:
         self.rules, self.rng = case.simulator.rules, Draws(source)
+        self.at: Position | None = None
 
     def start(self) -> int:
-        self.at = self.rules.start(self.rng)
+        self.at = self.rules.start(self.rng, self.at)
         return self.at.s
 
     def move(self, _s: int, a: int) -> tuple[int, float, bool]:
+        assert self.at
         self.at, r, terminated = self.rules.move(self.at, a, self.rng)
         return self.at.s, r, terminated
 
     def actions(self, _s: int) -> list[int]:
+        assert self.at
         return np.flatnonzero(self.rules.mask(self.at.state)).tolist()
 
 

@@ -5,18 +5,22 @@ from collections.abc import Callable
 from rlc.mdp.model import MDP
 from rlc.mdp.problems.bandits import bandit
 from rlc.mdp.problems.chains import gambler, maximization_bias, random_walk
+from rlc.mdp.problems.drifting import restless_bandit, two_step
 from rlc.mdp.problems.exploration import deep_sea, river_swim
 from rlc.mdp.problems.gridworlds import cliff, dyna_maze, four_rooms, hasselt, windy
 from rlc.mdp.problems.queues import access_control
 from rlc.mdp.problems.racing import racetrack
 from rlc.mdp.problems.rentals import car_rental
 from rlc.mdp.problems.synthetic import grid, random
+from rlc.mdp.simulators.simulator import Simulator
 from rlc.mdp.varying import Drawn
 
-PROBLEMS: dict[str, Callable[..., MDP | Drawn]] = {
+PROBLEMS: dict[str, Callable[..., MDP | Drawn | Simulator]] = {
     build.__name__: build
     for build in (
         bandit,
+        restless_bandit,
+        two_step,
         cliff,
         windy,
         dyna_maze,

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
-from rlc.mdp.simulators.rules import Rules, shown
+from rlc.mdp.simulators.rules import Position, Rules, shown
 from rlc.support.diagnostics import InputError
 
 
@@ -17,7 +17,9 @@ def environment(rules: Rules, max_episode_steps: int | None) -> gymnasium.Env:
 
 
 class SimulatorEnv(gymnasium.Env):
-    """The functions run in plain Python, with `np_random` as their `rng`."""
+    """The functions run in plain Python, with `np_random` as their `rng`. A seed begins a new run."""
+
+    _at: Position
 
     def __init__(self, rules: Rules) -> None:
         self._rules, numbering = rules, rules.numbering
@@ -29,7 +31,7 @@ class SimulatorEnv(gymnasium.Env):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self._at = self._rules.start(self.np_random)
+        self._at = self._rules.start(self.np_random, getattr(self, "_at", None) if seed is None else None)
         return self._observation(), self._info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:

@@ -22,6 +22,7 @@ from rlc.support.validators import seal, whole
 
 FORMS = {
     "reset": ("rng", "p"),
+    "restart": ("state", "rng", "p"),
     "step": ("state", "action", "rng", "p"),
     "observe": ("state", "p"),
     "legal": ("state", "action", "p"),
@@ -118,6 +119,7 @@ class Rules:
     ) -> None:
         self.name, self.pinned, self.params, self.numbering, self.n_actions = name, pinned, params, numbering, n_actions
         self.observes, self.is_masked = "observe" in pinned.functions, "legal" in pinned.functions
+        self.restarts = "restart" in pinned.functions
         self.is_hidden = self.observes or bool(numbering.coding)  # the row does not tell the state
         self._known: dict[Any, Position] = {}
 
@@ -140,8 +142,13 @@ class Rules:
     def p(self) -> Any:
         return params_class(tuple(self.params))(*self.params.values())
 
-    def start(self, rng: Any) -> Position:
-        return self._reached(self._call("reset", rng), None, "reset")
+    def start(self, rng: Any, ended: Position | None = None) -> Position:
+        """`ended` is where the run's last episode did, if it has had one."""
+        call = self.starting_call(ended)
+        return self._reached(self._call(*call, rng), None, *call)
+
+    def starting_call(self, ended: Position | None) -> tuple[Any, ...]:
+        return ("restart", ended.state) if ended and self.restarts else ("reset",)
 
     def move(self, at: Position, action: int, rng: Any) -> tuple[Position, float, bool]:
         """A step that terminates may leave the range of the states. It then stays in its row."""

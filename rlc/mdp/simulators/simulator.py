@@ -32,6 +32,8 @@ class Simulator(Problem):
     state, the reward and whether the episode has terminated. `states` is a size or a tuple of sizes or, for real
     numbers, Bins or Tiles. `p` has the `params` as attributes. The learner sees `observe(state, p)` in place of the
     state, if that is given, and takes only the actions for which `legal(state, action, p)` is true.
+    With `restart(state, rng, p)`, only a run's first episode comes from `reset`: each later one starts in what that
+    returns for the state in which the last one ended.
     """
 
     is_table = False
@@ -45,12 +47,14 @@ class Simulator(Problem):
         actions: int,
         params: Mapping[str, Any] | None = None,
         *,
+        restart: Callable[..., Any] | None = None,
         observe: Callable[..., Any] | None = None,
         legal: Callable[..., Any] | None = None,
         max_episode_steps: int | None = None,
         name: str = UNNAMED,
     ) -> None:
-        optional = {role: given for role, given in (("observe", observe), ("legal", legal)) if given is not None}
+        roles = {"restart": restart, "observe": observe, "legal": legal}
+        optional = {role: given for role, given in roles.items() if given is not None}
         self._functions = {role: _checked(role, f) for role, f in {"reset": reset, "step": step, **optional}.items()}
         self.name, self._params, self.n_actions = str(name), checked_params(params), whole("actions", actions, 1)
         vars(self).update(self._numbered(states, is_masked=legal is not None))

@@ -24,6 +24,8 @@ def table_of(rules: Rules, max_episode_steps: int | None) -> MDP:
     chance = Chance(0)
     untouched, table = chance.position(), _Table(rules)
     try:
+        if rules.restarts:
+            raise InputError("it has restart=, so the start of an episode depends on the end of the last")
         with chance:
             start = table.follow_episodes()
             table.add_spare_states()

@@ -72,13 +72,14 @@ def failure(
     items = tuple(real if is_real else whole for is_real, whole, real in zip(form.reals, wholes, reals, strict=True))
     at, action = Position(items if form.is_tuple else items[0], int(cursor["s"])), int(cursor["a"])
     is_step, when = cursor["status"] == RUNNING, f" (run {run}, after {step:,} steps)"
+    ended = at if step else None
     try:
-        reached, _, terminated = rules.move(at, action, rng) if is_step else (rules.start(rng), 0.0, False)
+        reached, _, terminated = rules.move(at, action, rng) if is_step else (rules.start(rng, ended), 0.0, False)
         if not terminated:
             rules.mask(reached.state)
     except InputError as refusal:
         return InputError(f"{refusal}{when}")
-    call = spelled_call("step", at.state, action) if is_step else "reset()"
+    call = spelled_call("step", at.state, action) if is_step else spelled_call(*rules.starting_call(ended))
     return InputError(
         f"{rules.name}: {call} fails when it is compiled, though not in plain Python{when}: "
         f"{type(error).__name__}: {error}. Compiled integers have 64 bits, and stay integers"
