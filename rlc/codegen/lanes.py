@@ -22,6 +22,9 @@ class Lanes:
         # What to pass to a function of the step.
         self.views: dict[Variable, Code] = {buffer: self._view(buffer) for buffer in module.state}
         self.views[STREAM] = Code("cursor.rng", frozenset([CURSOR]))
+        for name in module.variant.per_run:
+            values = module.variable(ir.parameter_key(name))
+            self.views[values] = Code(f"{module.name(values)}[cursor.run]", frozenset([values, CURSOR]))
         self.member = Code("0")  # the number of the lane's problem
         if (environment := module.environment) and module.variant.several:
             self.member = self._view(environment["place"], 0)

@@ -75,6 +75,7 @@ class Module:
         self.reach = monitors.Reach.of(algorithm) if variant.watches else None
         self.parts += [monitors.recording_part(algorithm, names, list(self.spares.values()))] if names else []
         self.parts += [monitors.watch_part()] if variant.watches else []
+        self.parts += [monitors.CHOICES] if variant.keeps_choices else []
 
     def measure(self, name: str) -> Buffer:
         return next(measure.buffer for measure in self.measures if measure.name == name)

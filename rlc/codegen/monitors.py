@@ -1,4 +1,4 @@
-"""The parts of a training loop that only look on: one takes records, and one watches the greedy policy."""
+"""The parts of a training loop that only look on: they take records, watch the greedy policy, or keep the steps."""
 
 from dataclasses import dataclass, replace
 
@@ -14,6 +14,8 @@ OF_ACTIONS = ("regret", "optimal_action")
 
 # The point of the curve in which the greedy policy last changed, and its sum by then.
 LAST_CHANGE = lanes_own("watch", "last_change", 2)
+# Each lane's page of steps, and how much of it is filled.
+CHOICES = Part("choices", tuple(given("choices", "pages", "filled")))
 
 
 def spares(algorithm: ir.Algorithm, names: tuple[str, ...], state: list[Buffer]) -> dict[Buffer, Buffer]:

@@ -164,7 +164,10 @@ def configure(algorithm: SpecSource, params: Params | None = None) -> Configured
     for parameter in spec.parameters:
         value = parameter.default if parameter.name in texts else given.get(parameter.name, parameter.default)
         if hasattr(value, "__len__"):
-            raise InputError(f"{parameter.requirement}; for an array, declare `input {parameter.name}[s]` in the spec")
+            raise InputError(
+                f"{parameter.requirement}; for an array, declare `input {parameter.name}[s]` in the spec. "
+                "Only rlc.train takes a number for each run; a sweep takes several in its grid"
+            )
         if not parameter.allows(value):
             raise InputError(f"{parameter.requirement}, not {value}")
         numbers[parameter.name] = float(value)

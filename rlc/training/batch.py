@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from rlc import ir
 from rlc.backends.workspace import Workspace
 from rlc.codegen.lanes import fresh
 from rlc.runtime.records import CURSOR, IDLE, NEVER, RUNNING, WIDE_CURSOR
 from rlc.support.diagnostics import InputError
+from rlc.training.choices import PAGE_STEPS, Choices
 from rlc.training.loop import PLANS, Loop
 
 CHUNK_SECONDS = 0.05  # between chances to report progress and to stop
@@ -20,6 +22,7 @@ class Batch:
     """Lane i takes runs i, i + lanes, and so on. `state` has each lane's learner; `cursors` is the host's copy.
 
     The `measures` stand in for the arrays `into`, if those are given. Several lanes may take `memory` bytes.
+    The steps go to `choices`, if the job keeps them.
     """
 
     def __init__(
@@ -30,12 +33,14 @@ class Batch:
         lanes: int,
         into: Mapping[str, np.ndarray] | None = None,
         memory: float = math.inf,
+        choices: Choices | None = None,
     ) -> None:
         self.loop, self.space, self.runs, self._into, self._memory = loop, space, runs, into or {}, memory
-        self._buffers, self._reached = loop.kernels.program.state, 0.0
+        self._buffers, self._reached, self._choices = loop.kernels.program.state, 0.0, choices
         self.measures: dict[str, Any] = {}
         self._fixed: dict[str, Any] = {key: space.put(array) for key, array in loop.arrays.items()} | loop.numbers
         self._fixed |= {fresh(buffer).key: space.put(loop.fresh[buffer.key]) for buffer in self._buffers}
+        self._fixed |= {ir.parameter_key(name): each[runs.start : runs.stop] for name, each in loop.job.per_run.items()}
         for measure in loop.job.measures:
             if into and not measure.is_transient:
                 array = space.stand_in(into[measure.name])
@@ -53,6 +58,8 @@ class Batch:
         self.cursors["run"] = np.arange(lanes)
         self.state = {key: self.space.zeros((lanes, *each.shape), each.dtype) for key, each in self.loop.fresh.items()}
         self.state |= {"cursors": self.space.put(self.cursors), "budgets": self.space.put(self._budgets)}
+        if self._choices:
+            self.state |= self._choices.begin(self.runs, lanes)
 
     @property
     def available(self) -> dict[str, Any]:
@@ -61,17 +68,24 @@ class Batch:
 
     def advance(self, rounds: int) -> None:
         """Step each lane up to `rounds` times. How the steps are split into calls changes no result."""
+        rounds = min(rounds, PAGE_STEPS) if self._choices else rounds
         try:
             self.space.launch(self.loop.kernels, "advance", len(self.cursors), self.available | {"rounds": rounds})
         except Exception as error:
             if not (self.loop.variant.simulator and self.loop.kernels.module.advance.overloads):
                 raise
             self._answer_simulator(error)
+        self.collect_choices()
         self.space.get(self.state["cursors"], self.cursors)
         if (room := self._budgets["room"][0]) != NEVER:
             running = self.cursors[self.cursors["status"] == RUNNING]
             if (running["step"] - running["began"] >= room).any():
                 self.grow()
+
+    def collect_choices(self) -> None:
+        """It is due before any lane has taken another PAGE_STEPS steps."""
+        if self._choices:
+            self._choices.collect(self.runs, self.state)
 
     def _answer_simulator(self, error: Exception) -> None:
         if isinstance(error, BufferError) and self.loop.job.algorithm.planning:  # its model is full

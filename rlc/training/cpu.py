@@ -53,7 +53,8 @@ class CpuTrainer:
             self.batch(Result.blank(job, 1, runs.start), slice(0, 1)).advance(0)
 
     def batch(self, result: Result, runs: slice) -> Batch:
-        return Batch(self.loop, HostWorkspace(), result.numbers[runs], self.lanes, result.share(runs), MAX_LANE_BYTES)
+        numbers, measures = result.numbers[runs], result.share(runs)
+        return Batch(self.loop, HostWorkspace(), numbers, self.lanes, measures, MAX_LANE_BYTES, result.kept_choices)
 
     def run(self, result: Result, runs: slice) -> Iterator[float]:
         most_rounds = 1 + int(_MOST_UPDATES / (self.loop.step_cost * self.lanes))

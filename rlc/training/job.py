@@ -1,9 +1,11 @@
 """A training request, checked and complete."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from rlc import ir
 from rlc.codegen.measures import Measure, measures_of
@@ -15,6 +17,7 @@ from rlc.support.diagnostics import InputError
 from rlc.support.validators import check_memory, whole
 from rlc.training import arguments, recording
 from rlc.training.budget import Budget
+from rlc.training.per_run import check_each_run
 
 MAX_COUNT = 2**60
 DEVICES = ("cpu", "cuda")
@@ -38,6 +41,15 @@ class Job:
     records: tuple[str, ...] = ()
     every: int | None = None
     until_stable: int | None = None
+    per_run: Mapping[str, np.ndarray] = field(
+        default_factory=dict
+    )  # parameters of which `configured` has only the first run's
+    keeps_choices: bool = False
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """Every parameter that is no input."""
+        return {**self.configured.params, **self.per_run}
 
     @cached_property
     def budget(self) -> Budget:
@@ -112,6 +124,8 @@ def make_job(
     every: int | None = None,
     until_stable: int | None = None,
     omits_records: bool = False,
+    per_run: Mapping[str, np.ndarray] = {},
+    choices: bool = False,
 ) -> Job:
     """With `omits_records`, those that cannot be taken are left out, and not refused."""
     if (episodes is None) == (steps is None):
@@ -122,6 +136,7 @@ def make_job(
     seed = whole("seed", seed, 0, arguments.MAX_SEED)
     problem = resolve(env).pinned(seed)
     spec, configured = arguments.learner(algorithm, params, problem.coding)
+    check_each_run(configured, per_run)
     limit = problem.max_episode_steps
     if max_episode_steps is not None:
         limit = whole("max_episode_steps", max_episode_steps, 1, MAX_COUNT)
@@ -148,18 +163,30 @@ def make_job(
         raise InputError(f"{problem.name} is stepped live in Python, so it cannot run on a GPU: use the device cpu")
     if device == "cuda" and not problem.is_table:
         raise InputError(f"{problem.name} is a simulator, which cannot run on a GPU: use the cpu, or rlc.tabulate")
+    if choices not in (True, False):
+        raise InputError(f"choices must be True or False, not {choices!r}")
+    if device == "cuda" and per_run:
+        raise InputError(f"on a GPU all runs share their parameters: give one {min(per_run)}, or use the device cpu")
+    if device == "cuda" and choices:
+        raise InputError("a GPU cannot keep the choices: use the device cpu")
     names = recording.record_names(record)
-    refused = recording.refusals(configured, problem, names)
+    refused = recording.refusals(configured, problem, names, per_run)
     if refused and not omits_records:
         raise InputError(next(iter(refused.values())))
     every = recording.interval(every, bool(names), episodes or steps or 0)
     monitors = tuple(name for name in names if name not in refused), every, recording.stable_steps(spec, until_stable)
-    return Job(spec, configured, problem, episodes, steps, limit, seed, q0, device, bins, *monitors)
+    return Job(
+        spec, configured, problem, episodes, steps, limit, seed, q0, device, bins, *monitors, per_run, bool(choices)
+    )
 
 
-def check_runs(problem: Problem, runs: int | None) -> int:
-    """A list has a run for each of its problems, and any other problem has one by default."""
-    runs = whole("runs", (problem.most_runs or 1) if runs is None else runs, 1, MAX_COUNT)
+def check_runs(problem: Problem, runs: int | None, per_run: Mapping[str, np.ndarray] = {}) -> int:
+    """By default there is a run for each of a list's problems, or for each of a parameter's numbers, or else one."""
+    usual = problem.most_runs or max(map(len, per_run.values()), default=1)
+    runs = whole("runs", usual if runs is None else runs, 1, MAX_COUNT)
+    for name, values in per_run.items():
+        if len(values) != runs:
+            raise InputError(f"{name} needs a number for each run, but has {len(values):,} for {runs:,} runs")
     if problem.most_runs and runs > problem.most_runs:
         raise InputError(f"run i gets problem i, but there are {runs:,} runs and only {problem.most_runs:,} problems")
     return runs

@@ -29,6 +29,7 @@ class Loop:
         recording = Recording(job.records, bool(job.steps), bool(job.horizon)) if job.records else None
         variant = replace(variant, recording=recording, watches=bool(job.until_stable))
         variant = replace(variant, is_tiled=bool(job.algorithm.tiling))
+        variant = replace(variant, per_run=tuple(sorted(job.per_run)), keeps_choices=job.keeps_choices)
         self.job, self.world, self.variant = job, world, variant
         self.kernels = kernels(job.algorithm, variant, flavour)
         self.numbers = self.kernels.program.numbers(job.configured.numbers) | world.numbers
@@ -74,8 +75,10 @@ class Loop:
     @property
     def step_cost(self) -> float:
         """At worst, in updates of four actions. A step can turn costly at any time, as when a queue fills."""
-        planned = self.job.configured.numbers.get("planning", _SCHEDULED_PLANNING) if self.job.algorithm.planning else 0
-        return (1 + planned) * max(1, self.job.env.n_actions / 4)
+        job = self.job
+        numbers: dict[str, float | np.ndarray] = {**job.configured.numbers, **job.per_run}
+        planned = float(np.max(numbers.get("planning", _SCHEDULED_PLANNING))) if job.algorithm.planning else 0
+        return (1 + planned) * max(1, job.env.n_actions / 4)
 
     def budgets(self, first_run: int, runs: int) -> np.ndarray:
         """The one record that tells the loop which runs to train, and for how long."""

@@ -1,6 +1,6 @@
 """What can be recorded as a run learns, and when a run can stop by itself."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from rlc import ir
@@ -9,6 +9,7 @@ from rlc.mdp import Problem
 from rlc.project import Configured
 from rlc.support.diagnostics import InputError, suggest
 from rlc.support.validators import whole
+from rlc.training.per_run import read_by
 
 DEFAULT_POINTS = 100
 _ERRORS = ("q_error", "rms_error")
@@ -22,7 +23,9 @@ def record_names(record: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for text in names for name in text.replace(",", " ").split()))
 
 
-def refusals(configured: Configured, problem: Problem, names: tuple[str, ...]) -> dict[str, str]:
+def refusals(
+    configured: Configured, problem: Problem, names: tuple[str, ...], per_run: Collection[str] = ()
+) -> dict[str, str]:
     """Why each of these cannot be recorded, with the choices."""
     algorithm = configured.spec
     assert isinstance(algorithm, ir.Algorithm)
@@ -35,6 +38,10 @@ def refusals(configured: Configured, problem: Problem, names: tuple[str, ...]) -
         reasons |= dict.fromkeys(_ERRORS, "its values are preferences, which estimate no return")
     elif not isinstance(gamma, float):
         reasons |= dict.fromkeys(_ERRORS if gamma is None else exact, "it has no one fixed gamma")
+    if "gamma" in per_run:
+        reasons |= dict.fromkeys(exact, "its runs differ in gamma")
+    elif differing := read_by(algorithm.predicted, per_run):
+        reasons["rms_error"] = f"its runs differ in {differing[0]}, and so in the policy that they predict"
     if why := without_gain(configured):
         reasons["policy_value"] = f"{why}: record regret"
     for name in {"q", *exact} & set(own):

@@ -14,10 +14,13 @@ from rlc.mdp import Problem
 from rlc.solving.greedy import greedy_actions
 from rlc.support.validators import check_memory, whole
 from rlc.training import arguments
+from rlc.training.choices import Choices, check_choices_fit
 from rlc.training.divergence import diverged, scale_for
 from rlc.training.job import Job
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from rlc.training.agent import Agent
     from rlc.training.scores import Score
 
@@ -33,15 +36,19 @@ class Result:
     legal: np.ndarray | None = None  # (runs, states, actions): each state's last mask, where runs differ in that
     plans: dict[str, np.ndarray] = field(default_factory=dict)  # the model or replay buffer of a run that is alone
     retrain: Callable[[Job, int, int], "Result"] | None = None  # some runs, from a first one
+    kept_choices: Choices | None = field(init=False)
 
     def __post_init__(self) -> None:
         self.diverged = np.zeros(len(self.q), bool)
         self.legal = self.measures.get("legal")
+        self.kept_choices = Choices() if self.job.keeps_choices else None
 
     @classmethod
     def blank(cls, job: Job, runs: int, first_run: int = 0, into: Mapping[str, np.ndarray] | None = None) -> "Result":
         """`into` may hold the caller's own zeros for q, returns, lengths and rewards, which saves a copy."""
         job.check_records_fit(runs)
+        if job.keeps_choices and not job.until_stable:
+            check_choices_fit(runs * job.budget.total)  # an episode has at least one step
         kept = job.bytes_of(lambda measure: not measure.is_transient)
         check_memory(f"the results of {runs:,} runs", runs * kept, "use fewer, or a sweep's summary")
         names = {"q": q_measure(job)}
@@ -114,6 +121,19 @@ class Result:
         """(points,): the episodes or steps after which the records are taken."""
         return (self.job.every or 0) * np.arange(1, 1 + self.job.dimensions["records"])
 
+    @cached_property
+    def choices(self) -> "pd.DataFrame":
+        """A row for each step, by run and then in time."""
+        import pandas as pd
+
+        return pd.DataFrame(self.choice_arrays())
+
+    def choice_arrays(self) -> dict[str, np.ndarray]:
+        """The columns of `choices`: run, episode, t, state, action, reward, next_state, terminated and truncated."""
+        if self.kept_choices is None:
+            raise AttributeError("only training with choices=True keeps every step")
+        return self.kept_choices.columns(self.job.algorithm.tiling)
+
     @property
     def final_state(self) -> np.ndarray:
         """(runs,): the state that each run's last step led to."""
@@ -141,8 +161,8 @@ class Result:
 
     @property
     def params(self) -> dict[str, Any]:
-        """Every parameter and input."""
-        return {**self.job.configured.params, **self.job.configured.inputs}
+        """Every parameter and input. One that was given for each run is an array."""
+        return {**self.job.params, **self.job.configured.inputs}
 
     @cached_property
     def policy(self) -> np.ndarray:
@@ -154,9 +174,11 @@ class Result:
         cells = arguments.cells(self.job.env.coding, observation)
         if not self.job.algorithm.tiling:
             return self.q[:, cells]
-        agent = self._new_agent(0)
-        runs = ({key: array[run] for key, array in self.measures.items()} for run in range(len(self.q)))
-        return np.array([agent.values_from(tables, cells) for tables in runs])
+        agent, values = self._new_agent(0), []
+        for run in range(len(self.q)):
+            agent = self._new_agent(run) if self.job.per_run else agent
+            values.append(agent.values_from({key: array[run] for key, array in self.measures.items()}, cells))
+        return np.array(values)
 
     def policy_at(self, observation: Any) -> np.ndarray:
         """(runs, ...): the first greedy legal action there."""
@@ -209,7 +231,8 @@ class Result:
         legal = env.legal if self.legal is None else self.legal[run]
         legal = None if legal is None or legal.all() else legal
         seed = int(np.random.SeedSequence([job.seed, self.numbers[run], 1]).generate_state(1, np.uint64)[0])
-        return Agent(job.algorithm, env.coding or env.n_states, env.n_actions, self.params, seed=seed, legal=legal)
+        params = self.params | {name: float(values[self.numbers[run]]) for name, values in job.per_run.items()}
+        return Agent(job.algorithm, env.coding or env.n_states, env.n_actions, params, seed=seed, legal=legal)
 
     def __repr__(self) -> str:
         budget = f"{self.job.episodes} episodes" if self.job.episodes else f"{self.job.steps} steps"

@@ -92,7 +92,7 @@ def _solver(kind: str) -> ir.Spec:
 
 
 def fixed_gamma(job: Job, gamma: float | None = None) -> float:
-    chosen = job.configured.params.get("gamma") if gamma is None else gamma
+    chosen = job.params.get("gamma") if gamma is None else gamma
     if gamma is None and not isinstance(chosen, float):
         raise InputError(f"{job.algorithm.name} was not trained with one fixed gamma: give the gamma to judge it by")
     return real("gamma", chosen, 0, 1)

@@ -15,6 +15,7 @@ from rlc.training.cpu import CpuTrainer
 from rlc.training.divergence import DivergenceWarning
 from rlc.training.job import Job, check_runs, make_job, problem_settings
 from rlc.training.live.trainer import LiveTrainer
+from rlc.training.per_run import split_params
 from rlc.training.result import Result
 from rlc.training.workers import run_workers
 
@@ -49,6 +50,7 @@ def train(
     record: Iterable[str] | None = None,
     every: int | None = None,
     until_stable: int | None = None,
+    choices: bool = False,
 ) -> Result:
     """Train `runs` learners for a number of `episodes` or `steps` each, on all cores unless `threads` is given.
 
@@ -58,8 +60,10 @@ def train(
     `device="cuda"` trains on an NVIDIA GPU. `bins` is the most points that a learning curve may have.
     `record` names what to measure after each `every` episodes or steps: q_error, rms_error, policy_value, regret,
     optimal_action, q, or a table of the spec. `until_stable` ends a run once its greedy policy has held so many steps.
+    A parameter may be an array with a number for each run. `choices=True` keeps every step, as `result.choices`.
     """
     params, options = problem_settings(params)
+    params, per_run = split_params(algorithm, params)
     job = make_job(
         algorithm,
         resolve(mdp, **options),
@@ -74,8 +78,10 @@ def train(
         record=record,
         every=every,
         until_stable=until_stable,
+        per_run=per_run,
+        choices=choices,
     )
-    runs = check_runs(job.env, runs)
+    runs = check_runs(job.env, runs, per_run)
     result = run_job(job, runs, threads=threads, progress=progress)
     if diverged := result.diverged.sum():
         message = f"{diverged} of {runs} runs of {job.algorithm.name} diverged: their curves are NaN (see .diverged)"

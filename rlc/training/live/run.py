@@ -19,13 +19,14 @@ from rlc.runtime.records import BETWEEN_EPISODES, IDLE, RUNNING, stream
 from rlc.support.diagnostics import InputError, RlcError
 from rlc.training.arguments import FLAGS, check_flags
 from rlc.training.batch import Batch
+from rlc.training.choices import PAGE_STEPS
 from rlc.training.job import Job
 from rlc.training.loop import Loop
 from rlc.training.masks import Masks
 from rlc.training.result import Result
 from rlc.training.worlds import World
 
-_STEPS_PER_LOOK = 256  # at the clock
+_STEPS_PER_LOOK = PAGE_STEPS // 4  # at the clock, and at the page of choices
 _SECONDS_PER_REPORT = 0.05  # each report hands the global generators back to the caller, which takes time
 _ANSWER = {"r": 0.0, "s_next": 0, "terminated": False, "truncated": False}  # of the types that are compiled for
 
@@ -86,7 +87,9 @@ class _Lane:
         variant, runs = Variant("live", "all" if job.algorithm.tiling else "given"), slice(run, run + 1)
         world = World(variant, self.masks.arrays)
         loop = Loop(job, result.numbers[runs], world, world.variant, "cpu")
-        self.batch = Batch(loop, HostWorkspace(), result.numbers[runs], 1, result.share(runs))
+        self.batch = Batch(
+            loop, HostWorkspace(), result.numbers[runs], 1, result.share(runs), choices=result.kept_choices
+        )
         self._bind()
         self._answer_alarm()  # begins the run
         self.batch.cursors["rng"] = stream(seed)
@@ -122,8 +125,10 @@ class _Lane:
                     rings = self._learn(r, s_next, terminated, truncated)
             s = s_next
             if rings and (status := self._answer_alarm()) == IDLE:
+                self.batch.collect_choices()
                 return
             if step % _STEPS_PER_LOOK == 0:
+                self.batch.collect_choices()
                 cursor, budget = self.batch.cursors[0], self.batch.loop.job.budget
                 yield int(cursor["episodes"] if budget.episodes else step) / budget.total
 
