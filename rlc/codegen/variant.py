@@ -20,6 +20,7 @@ class SimulatorForm:
     params: tuple[tuple[str, tuple[int, ...]], ...]  # each one's name and, for tuples, their shape
     ending_share: float  # of some steps at random, those that terminated
     cells: ir.Tiling | None = None  # if observations are real numbers
+    restarts: bool = False  # an episode starts from the end of the last
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ class Variant:
     request: Request | None = None  # for a likelihood
     recording: Recording | None = None
     watches: bool = False  # a run stops once its greedy policy is stable
+    per_run: tuple[str, ...] = ()  # the parameters that are passed as arrays, with an entry for each run
+    keeps_choices: bool = False
 
     @property
     def known_sizes(self) -> dict[str, int]:
