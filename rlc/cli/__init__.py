@@ -23,6 +23,8 @@ COMMANDS = {
     "sweep": "train over a grid of parameters and rank the settings",
     "solve": "find optimal values by dynamic programming",
     "fit": "replay logged transitions through a spec",
+    "estimate": "fit the parameters of specs to subjects' choices, and compare the specs",
+    "recover": "simulate subjects from specs, and see whether fitting finds their parameters",
     "plot": "draw saved results",
 }
 
@@ -35,9 +37,9 @@ class Command(Protocol):
 
 
 if TYPE_CHECKING:
-    from rlc.cli import build, explain, fit, new, plot, run, solve, sweep, verify
+    from rlc.cli import build, estimate, explain, fit, new, plot, recover, run, solve, sweep, verify
 
-    _TYPE_CHECKED: list[Command] = [new, build, explain, verify, run, sweep, solve, fit, plot]
+    _TYPE_CHECKED: list[Command] = [new, build, explain, verify, run, sweep, solve, fit, estimate, recover, plot]
 
 
 def main(argv: Sequence[str] | None = None) -> int:

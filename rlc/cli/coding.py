@@ -1,7 +1,7 @@
 """The options that put observations into bins or tiles."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rlc.cli import options
 from rlc.support.diagnostics import InputError
@@ -29,7 +29,9 @@ def coding(arguments: Namespace) -> "Coding | None":
         return None
     from rlc.mdp.continuous import Bins, Tiles
 
-    ranges = dict(_range(*item) for item in options.pairs("--range", arguments.range).items())
+    ranges: dict[Any, tuple[float, float]] = {
+        int(i) if i.isdecimal() else i: ends for i, ends in options.ranges(arguments, "1=-3:3").items()
+    }
     low, high = ({dimension: ends[side] for dimension, ends in ranges.items()} or None for side in (0, 1))
     return Bins(low, high, bins) if tiles is None else Tiles(low, high, tiles, *[tilings] * (tilings is not None))
 
@@ -40,11 +42,3 @@ def _counts(text: str) -> int | tuple[int, ...]:
     except ArgumentTypeError:
         raise ArgumentTypeError(f"expected a whole number, or one for each dimension as 6,12, not '{text}'") from None
     return counts if counts[1:] else counts[0]
-
-
-def _range(dimension: str, text: str) -> tuple[int, tuple[float, float]]:
-    try:
-        low, high = map(float, text.split(":"))
-        return int(dimension), (low, high)
-    except ValueError:
-        raise InputError(f"--range takes I=LOW:HIGH, such as 1=-3:3, not '{dimension}={text}'") from None

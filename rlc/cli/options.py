@@ -68,6 +68,18 @@ def named_values(option: str, items: Iterable[str]) -> dict[str, float | str]:
     return {name: number_or_text(text) for name, text in pairs(option, items).items()}
 
 
+def ranges(arguments: Namespace, example: str) -> dict[str, tuple[float, float]]:
+    """The NAME=LOW:HIGH items of --range."""
+    found = {}
+    for name, text in pairs("--range", arguments.range).items():
+        try:
+            low, high = map(float, text.split(":"))
+        except ValueError:
+            raise InputError(f"--range takes two ends, as in {example}, not '{name}={text}'") from None
+        found[name] = low, high
+    return found
+
+
 def add_device(parser: ArgumentParser) -> None:
     parser.add_argument("--device", default="cpu", metavar="NAME", help="cpu, or cuda for an NVIDIA GPU; default: cpu")
 

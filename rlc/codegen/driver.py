@@ -14,10 +14,10 @@ from jinja2.runtime import Context
 
 from rlc import ir
 from rlc.codegen import interface
-from rlc.codegen.choices import Choices
 from rlc.codegen.lanes import Lanes
 from rlc.codegen.module import Module
 from rlc.codegen.monitors import OF_VALUES
+from rlc.codegen.scoring import Scoring
 from rlc.codegen.variables import Buffer, Code, Variable
 from rlc.codegen.variant import Variant
 from rlc.codegen.writer import Writer
@@ -66,7 +66,7 @@ def _written(module: Module, runtime_version: str) -> Program:
         call=writer.call,
         has=writer.has,
         lanes=Lanes(module) if module.variant.has_lanes else None,
-        choices=Choices(module) if module.likelihood else None,
+        scoring=Scoring(module) if module.likelihood else None,
         PACK=PACK,
         solver_views=_solver_views(module),
         interface=interface,

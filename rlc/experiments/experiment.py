@@ -7,21 +7,19 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from rlc import ir
 from rlc.experiments.design import Cell, Design, ProblemRecord, Value
 from rlc.experiments.measures import FINAL_PART, exact_measures
 from rlc.experiments.memory import check_size
 from rlc.experiments.own_tables import recorded_tables
-from rlc.frontend import parameter_name
 from rlc.mdp import MDP, AnyProblem, resolve
-from rlc.project import Params, SpecSource, load
+from rlc.project import Params, SpecSource
+from rlc.project.several import by_parameter, named_specs
 from rlc.support.caching import digest
-from rlc.support.diagnostics import InputError, suggest
+from rlc.support.diagnostics import InputError
 from rlc.support.validators import whole
 from rlc.training.arguments import MAX_SEED, initial_values
 from rlc.training.cpu import LANES
@@ -58,10 +56,10 @@ def make_experiment(
     **options: Any,
 ) -> Experiment:
     """`options` go to `make_job`: the budget, seed, time limit and so on."""
-    specs = _named_specs(algorithms)
+    specs = named_specs(algorithms)
     (params, problem_params), (grid, problem_grid) = problem_settings(params), problem_settings(grid)
-    fixed = _by_parameter("params", params, specs)
-    grid = _by_parameter("grid", grid, specs)
+    fixed = by_parameter("params", params, specs)
+    grid = by_parameter("grid", grid, specs)
     for name in grid.keys() & {name for spec in specs.values() for name in spec.inputs}:
         raise InputError(f"a grid cannot vary the input {name}: scale it by a parameter, or sweep each array alone")
     axes = {name: _axis(name, values) for name, values in grid.items()}
@@ -160,38 +158,6 @@ def _problems(
             if getattr(problem, trait) != getattr(first, trait):
                 raise InputError(f"{', '.join(axes)} changes {trait}, so no grid can vary it: sweep each value alone")
     return problems
-
-
-def _named_specs(algorithms: Any) -> dict[str, ir.Spec]:
-    """Specs go by their names, and files of the same name by their paths."""
-    several = isinstance(algorithms, Iterable) and not isinstance(algorithms, str)
-    loaded = [(source, load(source)) for source in (algorithms if several else [algorithms])]
-    if not loaded:
-        raise InputError("name at least one algorithm")
-    uses = Counter(spec.name for _, spec in loaded)
-    specs: dict[str, ir.Spec] = {}
-    for source, spec in loaded:
-        name = str(source) if uses[spec.name] > 1 and isinstance(source, str | PathLike) else spec.name
-        if name in specs:
-            raise InputError(f"the algorithm {name} is given twice")
-        specs[name] = spec
-    return specs
-
-
-def _by_parameter(what: str, given: Mapping[str, Any] | None, specs: Mapping[str, ir.Spec]) -> dict[str, Any]:
-    if not isinstance(given, Mapping | None):
-        raise InputError(f"{what} must be a dict whose keys are the names of parameters")
-    known = {name for spec in specs.values() for name in (*spec.defaults, *spec.inputs)}
-    found = {}
-    for spelling, value in (given or {}).items():
-        name = parameter_name(str(spelling))
-        if name not in known:
-            owners = f"{next(iter(specs))} has no" if len(specs) == 1 else f"none of {', '.join(specs)} has a"
-            raise InputError(f"{owners} parameter '{name}': {suggest(name, known)}")
-        if name in found:
-            raise InputError(f"the parameter {name} is given twice, in two spellings")
-        found[name] = value
-    return found
 
 
 def _axis(name: str, values: Any) -> list[Value]:

@@ -15,10 +15,8 @@ from rlc.mdp.logs.reader import ACTION, NEXT_STATE, STATE, TERMINATED, Log, read
 from rlc.project import Params, SpecSource
 from rlc.solving.greedy import greedy_actions
 from rlc.support.diagnostics import InputError
-from rlc.support.files import replacing
-from rlc.support.outputs import check_output
 from rlc.support.paths import FilePath, user_path
-from rlc.support.spreadsheets import as_text
+from rlc.support.spreadsheets import write_frames
 from rlc.support.tables.headers import Titles
 from rlc.training import arguments
 from rlc.training.agent import Agent
@@ -128,11 +126,7 @@ class Fit:
 
     def to_csv(self, path: FilePath) -> None:
         """Write the table. A label that a spreadsheet would take for a formula, number or date gets a leading '."""
-        frame = self.to_frame()
-        for name in ("state", "action"):
-            frame[name] = frame[name].map(as_text)
-        with replacing(check_output(path, self.inputs)) as file:
-            frame.to_csv(file, index=False, lineterminator="\n", encoding="utf-8")
+        write_frames({path: self.to_frame()}, self.inputs)
 
     @cached_property
     def _seen(self) -> tuple[np.ndarray, np.ndarray]:

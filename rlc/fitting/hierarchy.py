@@ -60,7 +60,9 @@ class _Group:
         z[:, DRAWS // 2 :] = mode[:, None] + root @ z[:, DRAWS // 2 :]
         prior, near = -0.5 * (z**2).sum(axis=0), -0.5 * (np.linalg.solve(root, z - mode[:, None]) ** 2).sum(axis=0)
         drawn = np.logaddexp(prior, near - np.log(np.diagonal(root)).sum()) - math.log(2)
-        totals = self.model.likelihood(np.array([subject]), self.ranges.from_line(self.mean + self.sd * z)[0][None]).totals
+        totals = self.model.likelihood(
+            np.array([subject]), self.ranges.from_line(self.mean + self.sd * z)[0][None]
+        ).totals
         return float(np.logaddexp.reduce(np.nan_to_num(totals[0], nan=-np.inf) + prior - drawn)) - math.log(DRAWS)
 
 
@@ -102,8 +104,7 @@ def fit_together(model: Model, starts: int, seed: int, threads: int) -> Fits:
     def evidence_of(subjects: np.ndarray) -> list[float]:
         return [group.log_evidence(i, z[i], covariance[i], seed) for i in subjects]
 
-    kept = np.flatnonzero(np.isfinite(fits.log_likelihood))
-    total = sum(each for part in in_batches(evidence_of, kept, threads) for each in part)
+    evidences = np.concatenate(in_batches(evidence_of, everyone, threads))
     low, median, high = (ranges.from_line(group.mean + k * group.sd)[0][:, 0] for k in (-1.96, 0, 1.96))
     law = {"median": median, "low": low, "high": high, "mean": group.mean[:, 0], "sd": group.sd[:, 0]}
-    return replace(fits, group=law, integrated_bic=-2 * total + 2 * n * math.log(sizes[kept].sum()))
+    return replace(fits, group=law, evidence=evidences)

@@ -41,7 +41,8 @@ class Likelihood:
         keeps_details: bool = False,
         flavour: Flavour = "cpu",
     ) -> None:
-        assert isinstance(spec := configured.spec, ir.Algorithm)
+        spec = configured.spec
+        assert isinstance(spec, ir.Algorithm)
         columns = tuple(name for name in spec.inputs if name in trials.inputs)
         dimensions = dict(spec.dimensions(len(trials.states), len(trials.actions), configured.numbers))
         variant = Variant(

@@ -29,7 +29,7 @@ class Fits:
     failures: list[str]  # empty where there is none
     log_posterior: np.ndarray | None = None
     group: dict[str, np.ndarray] = field(default_factory=dict)  # of a hierarchical fit, by free parameter
-    integrated_bic: float | None = None
+    evidence: np.ndarray | None = None  # and the logarithm of the probability of each subject's choices under that
 
 
 def in_batches(work: Callable[[np.ndarray], T], subjects: np.ndarray, threads: int) -> list[T]:

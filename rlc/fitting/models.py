@@ -17,7 +17,7 @@ from rlc.project import Configured
 from rlc.support.diagnostics import InputError
 from rlc.training import arguments
 
-MAX_FREE = 32
+MAX_FREE, MAX_ACTIONS = 32, 256
 _PROBED_SUBJECTS = 8  # at a time
 _matter = lru_cache(maxsize=64)(parameters_that_matter)
 
@@ -58,7 +58,11 @@ def _why_none(algorithm: ir.Algorithm) -> Iterator[str]:
         yield "its planning takes remembered steps at random or by rank: write the model out as tables and a loop"
     if algorithm.policy is None:
         yield "its policy acts on random numbers, and has no formula: write one such as `policy: softmax`"
-    for part, block in (("update", algorithm.update), ("start", algorithm.start), ("hook", algorithm.begin + algorithm.end)):
+    for part, block in (
+        ("update", algorithm.update),
+        ("start", algorithm.start),
+        ("hook", algorithm.begin + algorithm.end),
+    ):
         if ir.sites(block):
             yield f"its {part} draws at random (as a double target does, and argmax when it breaks a tie)"
 
@@ -67,7 +71,8 @@ def model_of(
     name: str, configured: Configured, trials: Trials, named: Collection[str] | None, fixed: Collection[str], q0: Any
 ) -> Model:
     """The `named` parameters are free. By default, all are that the likelihood depends on, but for the `fixed`."""
-    configured = replace(configured, inputs={**configured.inputs, **dict.fromkeys(trials.inputs, 0.0)})
+    columns = dict.fromkeys(configured.spec.inputs.keys() & trials.inputs, 0.0)
+    configured = replace(configured, inputs={**configured.inputs, **columns})
     configured = arguments.sized(configured, len(trials.states), len(trials.actions))
     algorithm = Model(name, configured, trials, ()).algorithm
     _check_data(name, algorithm, trials)
@@ -75,7 +80,9 @@ def model_of(
     wanted = depends - {*fixed} if named is None else {*named}
     for parameter in algorithm.parameters if named else ():
         if parameter.name in wanted and (parameter.whole or parameter.low == parameter.high):
-            raise InputError(f"{parameter.name} of {name} cannot be free, as it cannot vary smoothly: compare its values")
+            raise InputError(
+                f"{parameter.name} of {name} cannot be free, as it cannot vary smoothly: compare its values"
+            )
     free = [p for p in algorithm.parameters if p.name in wanted and not p.whole and p.low < p.high]
     if len(free) > MAX_FREE:
         raise InputError(f"{name} has {len(free)} free parameters, past the limit of {MAX_FREE}: name some with free")
@@ -132,12 +139,17 @@ def _moves_total(model: Model, name: str) -> bool:
         moved, k = points.copy(), model.names.index(name)
         moved[:, k] = points[:, k, ::-1]
         with np.errstate(invalid="ignore"):
-            if (np.abs(model.likelihood(subjects, moved).totals - model.likelihood(subjects, points).totals) > 1e-7).any():
+            if (
+                np.abs(model.likelihood(subjects, moved).totals - model.likelihood(subjects, points).totals) > 1e-7
+            ).any():
                 return True
     return False
 
 
 def _check_data(name: str, algorithm: ir.Algorithm, trials: Trials) -> None:
+    if len(trials.actions) > MAX_ACTIONS:
+        count = f"{len(trials.actions):,} actions"
+        raise InputError(f"{trials.name} has {count}, past the limit of {MAX_ACTIONS}: is that the column of choices?")
     kinds = {ir.Kind.STATE: ("states", trials.states), ir.Kind.ACTION: ("actions", trials.actions)}
     for kind, (word, labels) in kinds.items():
         if word in trials.unordered and len(labels) > 1 and _tells_apart(algorithm, kind):

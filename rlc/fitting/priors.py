@@ -43,9 +43,8 @@ def _power(x: np.ndarray, exponent: float) -> tuple[np.ndarray, np.ndarray]:
     return (exponent * np.log(x), exponent / x) if exponent else (np.zeros(x.shape), np.zeros(x.shape))
 
 
-def drawn(parameter: ir.Parameter, count: int, rng: np.random.Generator) -> np.ndarray:
+def drawn(parameter: ir.Parameter, prior: ir.Prior, count: int, rng: np.random.Generator) -> np.ndarray:
     """From its prior, cut to its range."""
-    assert (prior := parameter.prior)
     from scipy import stats
 
     laws = {
@@ -55,4 +54,4 @@ def drawn(parameter: ir.Parameter, count: int, rng: np.random.Generator) -> np.n
         "beta": lambda: stats.beta(prior.first, prior.second, parameter.low, parameter.high - parameter.low),
     }
     law = laws[prior.law]()
-    return np.clip(law.ppf(rng.uniform(*law.cdf([parameter.low, parameter.high]), count)), *parameter.bounds)
+    return np.clip(law.ppf(rng.uniform(law.cdf(parameter.low), law.cdf(parameter.high), count)), *parameter.bounds)

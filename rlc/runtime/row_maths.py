@@ -97,7 +97,9 @@ def _split(_context: Any, words: Any, numbers: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         kind = _words(numbers, 0).type
         given = args[0] if words == numbers else repeat(builder, numbers, builder.bitcast(args[0], ir.DoubleType()))
-        steps = builder.mul(builder.add(builder.fptosi(args[1], kind), _words(numbers, 1)), _words(numbers, int(GOLDEN)))
+        steps = builder.mul(
+            builder.add(builder.fptosi(args[1], kind), _words(numbers, 1)), _words(numbers, int(GOLDEN))
+        )
         z = builder.add(builder.bitcast(given, kind), steps)
         for shift, factor in ((30, FIRST_MIXER), (27, SECOND_MIXER), (31, 1)):
             z = builder.mul(builder.xor(z, builder.lshr(z, _words(numbers, shift))), _words(numbers, int(factor)))

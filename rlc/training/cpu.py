@@ -37,7 +37,9 @@ class CpuTrainer:
         lanes = _lanes(most, 2 * LANES if is_large else LANES)
         if sorts_lanes:
             lanes = -(-most // -(-most // SORTED_LANES))
-        if algorithm.planning or (algorithm.steps and algorithm.steps.window) or _loops_at_each_step(job):  # a step then has enough independent work of its own
+        if (
+            algorithm.planning or (algorithm.steps and algorithm.steps.window) or _loops_at_each_step(job)
+        ):  # a step then has enough independent work of its own
             lanes = 1
         self.lanes = max(1, min(lanes, MAX_LANE_BYTES // each))
         variant = replace(

@@ -62,7 +62,7 @@ def test_further_dimensions_are_held(capsys):
     [
         ("run sarsa --env CartPole-v1", "add --tiles 8 or --state-bins 10"),
         ("run sarsa --env CartPole-v1 --tilings 4", "--tilings is for --tiles"),
-        ("run sarsa --env CartPole-v1 --tiles 4 --range 1=3", "--range takes I=LOW:HIGH"),
+        ("run sarsa --env CartPole-v1 --tiles 4 --range 1=3", "--range takes two ends"),
         ("run sarsa --env CartPole-v1 --tiles 4 --range 1=-inf:3", "no finite range for dimension 1"),
         ("run sarsa --env CartPole-v1 --tiles 4 --exact", "no table of outcomes"),
         ("run dyna_q --env CartPole-v1 --tiles 4", "no meaning over tiles"),

@@ -24,4 +24,6 @@ def standing_for(env: Any, states: Coding) -> Simulator | None:
     params = {key.lstrip("_"): kind(getattr(core, key)) for key, kind in task.PARAMS.items()}
     low, high = task.ranges(core)
     options: dict[str, Any] = {"observe": getattr(task, "observe", None), "max_episode_steps": gym.time_limit(env)}
-    return Simulator(task.reset, task.step, states.within(low, high, name), int(core.action_space.n), params, name=name, **options)
+    return Simulator(
+        task.reset, task.step, states.within(low, high, name), int(core.action_space.n), params, name=name, **options
+    )

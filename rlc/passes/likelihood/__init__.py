@@ -86,4 +86,5 @@ def _scored(algorithm: ir.Algorithm, detailed: int) -> tuple[ir.Algorithm, dict[
 def _stored_steps(spec: ir.Algorithm) -> list[ir.Table]:
     if not spec.steps:
         return []
-    return [ir.Table(STEPS, tuple(map(ir.Axis.of_range, (spec.steps.window or ir.CAPACITY, len(spec.steps.columns)))))]
+    axes = ir.Axis.of_range(spec.steps.window or ir.CAPACITY), ir.Axis.of_range(len(spec.steps.columns))
+    return [ir.Table(STEPS, axes)]

@@ -1,4 +1,4 @@
-"""Which of some parameters each number depends on, through its formula or through the conditions that it is set under."""
+"""Which of some parameters each number depends on, by its formula or by the conditions that it is set under."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable

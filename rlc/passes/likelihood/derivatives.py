@@ -23,19 +23,25 @@ class _Dual(NamedTuple):
     slopes: Slopes
 
 
-def differentiated(routines: Routines, parameters: tuple[str, ...]) -> tuple[dict[ir.Role, ir.Routine], dict[tuple[str, str], str]]:
+def differentiated(
+    routines: Routines, parameters: tuple[str, ...]
+) -> tuple[dict[ir.Role, ir.Routine], dict[tuple[str, str], str]]:
     """For routines without rows. Also returns the name of the derivative of each table or cell by each parameter."""
     derived: dict[tuple[str, str], str] = {}
     while True:  # until no further table turns out to have one
         known = len(derived)
-        forward = _Forward(parameters, derived, ir.Routine(sum((each.body for each in routines.values()), ())).new_numbers())
+        forward = _Forward(
+            parameters, derived, ir.Routine(sum((each.body for each in routines.values()), ())).new_numbers()
+        )
         done = {role: ir.Routine(forward.block(routine.body)).without_idle_lets() for role, routine in routines.items()}
         if len(derived) == known:
             return done, derived
 
 
 class _Forward:
-    def __init__(self, parameters: tuple[str, ...], derived: dict[tuple[str, str], str], numbers: Iterator[int]) -> None:
+    def __init__(
+        self, parameters: tuple[str, ...], derived: dict[tuple[str, str], str], numbers: Iterator[int]
+    ) -> None:
         self._parameters, self._derived, self._numbers = parameters, derived, numbers
         self._lets: dict[int, Slopes] = {}
         self._out: list[ir.Statement] = []
@@ -115,7 +121,7 @@ class _Forward:
                 return _Dual(Op(name, (x,)), parts[0].slopes)
             case "+" | "-" | "negate":
                 value: Expr = Op(name, tuple(part.value for part in parts))
-                partials = [ONE, ONE] if name == "+" else [ONE, _MINUS_ONE][-len(parts) :]
+                partials: list[Expr] = [ONE, ONE] if name == "+" else [ONE, _MINUS_ONE][-len(parts) :]
             case "/":
                 inverse = self._let("inverse", Op("/", (ONE, y)))
                 value = self._let("quotient", Op("/", (x, y)))

@@ -43,7 +43,9 @@ def _spread(spread: ir.Statement, trace: ir.Table, numbers: Iterator[int]) -> It
     entry = Read(TRACE, (state, action)[:axes])
     changed = Read(spread.entry.table, (*(let.variable for let in member), *entry.index))
     body = ir.Assign(changed, "+", Op("*", (entry, amount.variable))), ir.Assign(entry, "*", decay.variable)
-    yield _each(state, ir.Extent(ir.N_STATES), *([_each(action, ir.Extent(ir.N_ACTIONS), *body)] if axes == 2 else body))
+    yield _each(
+        state, ir.Extent(ir.N_STATES), *([_each(action, ir.Extent(ir.N_ACTIONS), *body)] if axes == 2 else body)
+    )
 
 
 def _delayed(algorithm: ir.Algorithm, returns: ir.Returns, numbers: Iterator[int]) -> ir.Block:
@@ -65,7 +67,10 @@ def _delayed(algorithm: ir.Algorithm, returns: ir.Returns, numbers: Iterator[int
     keep = [ir.Assign(held(whole(waiting), i), "", x) for i, x in enumerate((number(ir.S), number(ir.A), ir.R))]
     length, due = let("length", whole(waiting)), let("due", whole(ir.If(ir.ENDED, waiting, ir.ONE)))
     gamma = let("gamma", returns.gamma)
-    back = ir.Assign(rest, "", Op("+", (held(k, 2), Op("*", (gamma.variable, rest))))), ir.Assign(Read(_RETURNS, (k,)), "", rest)
+    back = (
+        ir.Assign(rest, "", Op("+", (held(k, 2), Op("*", (gamma.variable, rest))))),
+        ir.Assign(Read(_RETURNS, (k,)), "", rest),
+    )
 
     s, a = let("s", whole(held(k, 0), Kind.STATE)), let("a", whole(held(k, 1), Kind.ACTION))
     time = Op("+", (Read(ir.TIME), Op("-", (Op("+", (number(k), ir.ONE)), waiting))))
@@ -81,7 +86,9 @@ def _delayed(algorithm: ir.Algorithm, returns: ir.Returns, numbers: Iterator[int
     later = Op("+", (k, due.variable), Kind.INDEX)
     left = Op("-", (length.variable, due.variable), Kind.INDEX)
     let_go = _each(k, left, *(ir.Assign(held(k, i), "", held(later, i)) for i in range(3)))
-    is_due = Op("or", (ir.ENDED, Op(">=", (waiting, returns.steps), Kind.FLAG)), Kind.FLAG) if returns.steps else ir.ENDED
+    is_due = (
+        Op("or", (ir.ENDED, Op(">=", (waiting, returns.steps), Kind.FLAG)), Kind.FLAG) if returns.steps else ir.ENDED
+    )
     work = length, due, gamma, ir.Assign(rest, "", returns.bootstrap), _each(k, length.variable, *back, backward=True)
     finish = let_go, ir.Assign(waiting, "", number(left))
     return *keep, ir.Assign(waiting, "+", ir.ONE), ir.When(is_due, (*work, *learn, *finish))

@@ -186,7 +186,9 @@ class Scalars:
             case ir.Across(loop, body, how):
                 folded = self._folded(loop, body, action, how)
                 return folded if expr.over else self._known.setdefault(expr, folded)
-            case ir.If(condition, then, otherwise) if not expr.over and expr.kind is Kind.NUMBER and self._branches(expr):
+            case ir.If(condition, then, otherwise) if (
+                not expr.over and expr.kind is Kind.NUMBER and self._branches(expr)
+            ):
                 result = self._cell("either", ir.ZERO)
                 self._run((ir.When(condition, (ir.Assign(result, "", then),), (ir.Assign(result, "", otherwise),)),))
                 return self._known.setdefault(expr, self._let("either", result))
@@ -203,5 +205,7 @@ class Scalars:
         with self._rounds(loop):
             term = self._let("term", self._element(terms, action))
             folded = Op(operator, (result, term))
-            self._out.append(ir.Assign(result, "", ir.If(Op("isnan", (term,), Kind.FLAG), term, folded) if keeps_nan else folded))
+            self._out.append(
+                ir.Assign(result, "", ir.If(Op("isnan", (term,), Kind.FLAG), term, folded) if keeps_nan else folded)
+            )
         return self._let(result.name, result)

@@ -1,8 +1,8 @@
 """The arrays of a likelihood's module, as its template needs them."""
 
 from rlc import ir
-from rlc.codegen.learner_parts import STREAM
 from rlc.codegen.lanes import fresh
+from rlc.codegen.learner_parts import STREAM
 from rlc.codegen.module import Module
 from rlc.codegen.variables import LEGAL, Buffer, Code, Variable
 from rlc.passes.likelihood.details import DETAILS
@@ -10,7 +10,7 @@ from rlc.passes.likelihood.scalars import FAULT
 from rlc.passes.likelihood.softmax import PRODUCT, TOTAL
 
 
-class Choices:
+class Scoring:
     def __init__(self, module: Module) -> None:
         assert module.likelihood and module.variant.request
         likelihood, self._module, request = module.likelihood, module, module.variant.request
@@ -35,4 +35,6 @@ class Choices:
         """Each array, axis and length that is fixed when the module is written, unless no stride depends on it."""
         known = self._module.variant.known_sizes
         shapes = ((buffer, axis, size) for buffer in self._module.state for axis, size in enumerate(buffer.shape))
-        return [(buffer, axis, size.value(known)) for buffer, axis, size in shapes if axis and size.symbols <= known.keys()]
+        return [
+            (buffer, axis, size.value(known)) for buffer, axis, size in shapes if axis and size.symbols <= known.keys()
+        ]

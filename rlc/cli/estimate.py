@@ -1,0 +1,129 @@
+"""`rlc estimate`."""
+
+import csv
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING, Any
+
+from rlc.cli import options
+from rlc.cli.fitting import add_fitting, fitting, print_frame
+from rlc.cli.status import DONE, FAILED
+from rlc.cli.terminal import working
+from rlc.cli.text import counted
+from rlc.support.diagnostics import InputError
+
+if TYPE_CHECKING:
+    from rlc.fitting.estimates import Estimates
+
+_LISTS = {
+    "by": ("TITLES", "the column that names the subject"),
+    "reset": ("TITLES", "a column at whose changes the learner starts afresh"),
+    "actions": ("LABELS", "all the actions, in order, as 1,2; default: those in the data"),
+    "states": ("LABELS", "all the states, in order"),
+    "missed": ("VALUES", "what marks a missed choice, beside an empty cell"),
+    "offered": ("WHICH", "all, seen, or the titles of the columns that name the options of a trial"),
+}
+_SHOWN_FAILURES = 5
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("models", nargs="+", metavar="MODEL", help="the name or path of a spec")
+    add("data", metavar="TRIALS", help="CSV, Parquet or a workbook, with a row for each trial")
+    for name, (form, meaning) in _LISTS.items():
+        add(f"--{name}", action="append", metavar=form, help=meaning)
+    meaning = "the data's own title, as action=choice, or one for each step, as state=None,s2"
+    options.add_repeatable(parser, "--column", "NAME=TITLES", meaning)
+    add("--sheet", metavar="NAME", help="the sheet of a workbook that has several tables")
+    add_fitting(parser)
+    add("--out", metavar="FILE", help="write each subject's estimates as CSV")
+    add("--trials", metavar="FILE", help="write each trial's probability, values and lets as CSV")
+
+
+def run(arguments: Namespace) -> int:
+    with working():
+        from rlc.fitting.estimate import estimate
+        from rlc.project import load
+        from rlc.support.outputs import check_apart, check_output
+
+        outputs = {"--out": arguments.out, "--trials": arguments.trials}
+        inputs = [
+            arguments.data,
+            *(load(model).path for model in arguments.models),
+            *options.settings(arguments).values(),
+        ]
+        for path in (path for path in outputs.values() if path is not None):
+            check_output(path, [each for each in inputs if isinstance(each, str)])
+        check_apart(outputs)
+        found = estimate(arguments.models, arguments.data, **_coding(arguments), **fitting(arguments))
+        found.to_csv(arguments.out, arguments.trials)
+    if arguments.json:
+        names = ["comparison", "table"] + ["group"] * arguments.hierarchical
+        frames = {name: getattr(found, name).to_dict("records") for name in names}
+        options.print_json({"actions": found.actions, "states": found.states, **frames})
+    else:
+        _report(found, arguments.hierarchical)
+        if written := [path for path in outputs.values() if path]:
+            print(f"\nSaved {', '.join(written)}")
+    return DONE if (found.table["failure"] == "").any() else FAILED
+
+
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in next(csv.reader([text], skipinitialspace=True), [])]
+
+
+def _coding(arguments: Namespace) -> dict[str, Any]:
+    given = {name: texts for name in _LISTS if (texts := getattr(arguments, name)) is not None}
+    coding: dict[str, Any] = {name: [item for text in texts for item in _items(text)] for name, texts in given.items()}
+    if coding.get("offered") in (["all"], ["seen"]):
+        coding["offered"] = coding["offered"][0]
+    if coding.get("by") in (["None"], ["none"]):
+        coding["by"] = []
+    columns = {}
+    for name, text in options.pairs("--column", arguments.column).items():
+        titles = [None if title in ("None", "none") else title for title in _items(text)]
+        if "" in titles:
+            raise InputError(
+                f"--column {name}={text} has an empty title: write None for a step that has no such column"
+            )
+        columns[name] = titles if titles[1:] else titles[0]
+    return coding | {"columns": columns, "sheet": arguments.sheet}
+
+
+def _report(found: "Estimates", is_hierarchical: bool) -> None:
+    import pandas as pd
+
+    table, data = found.table, found.data
+    print(f"{data.name}: {counted(len(data.bounds) - 1, 'subject')}, {counted(len(data.steps), 'choice')}")
+    for word, labels in (("Actions", found.actions), ("States", found.states)):
+        if len(labels) > 1:
+            listed = ", ".join("(no column)" if label is None else repr(label) for label in labels[:20])
+            print(f"{word}, numbered from 0: {listed}{', ...' * (len(labels) > 20)}")
+    print()
+    print_frame(found.comparison.drop(columns=[] if len(found.fits) > 1 else ["best_for", "difference"]))
+    rows = []
+    for model, fits in found.fits.items():
+        for name, on_bound in zip(model.names, fits.on_bound.T, strict=True):
+            own = table[table["model"] == model.name]
+            quartiles = dict(
+                zip(("median", "lower_quartile", "upper_quartile"), own[name].quantile([0.5, 0.25, 0.75]), strict=True)
+            )
+            rows.append(
+                {
+                    "model": model.name,
+                    "parameter": name,
+                    **quartiles,
+                    "median_se": own[f"{name}_se"].median(),
+                    "on_a_bound": on_bound.sum(),
+                }
+            )
+    if rows:
+        print()
+        print_frame(found.group if is_hierarchical else pd.DataFrame(rows))
+    failed, alone = table[table["failure"] != ""], int((table["starts_agreed"] == 1).sum())
+    notes = [f"{counted(alone, 'fit')} had a best that only one start found: try more --starts."] * bool(alone and rows)
+    for _, row in failed[:_SHOWN_FAILURES].iterrows():
+        subject = ", ".join(f"{title} {row[title]!r}" for title in data.subjects) or "the subject"
+        notes.append(f"{row['model']} could not be fitted to {subject}: {row['failure']}")
+    notes += [f"... and {len(failed) - _SHOWN_FAILURES:,} more fits failed."] * (len(failed) > _SHOWN_FAILURES)
+    if notes:
+        print("", *notes, sep="\n")

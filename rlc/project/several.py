@@ -1,0 +1,43 @@
+"""Several specs in one call, and the parameters that are given to them together."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any
+
+from rlc import ir
+from rlc.frontend import parameter_name
+from rlc.project.specs import load
+from rlc.support.diagnostics import InputError, suggest
+
+
+def named_specs(algorithms: Any) -> dict[str, ir.Spec]:
+    """Specs go by their names, and files of the same name by their paths."""
+    several = isinstance(algorithms, Iterable) and not isinstance(algorithms, str)
+    loaded = [(source, load(source)) for source in (algorithms if several else [algorithms])]
+    if not loaded:
+        raise InputError("name at least one algorithm")
+    uses = Counter(spec.name for _, spec in loaded)
+    specs: dict[str, ir.Spec] = {}
+    for source, spec in loaded:
+        name = str(source) if uses[spec.name] > 1 and isinstance(source, str | PathLike) else spec.name
+        if name in specs:
+            raise InputError(f"the algorithm {name} is given twice")
+        specs[name] = spec
+    return specs
+
+
+def by_parameter(what: str, given: Mapping[str, Any] | None, specs: Mapping[str, ir.Spec]) -> dict[str, Any]:
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"{what} must be a dict whose keys are the names of parameters")
+    known = {name for spec in specs.values() for name in (*spec.defaults, *spec.inputs)}
+    found = {}
+    for spelling, value in (given or {}).items():
+        name = parameter_name(str(spelling))
+        if name not in known:
+            owners = f"{next(iter(specs))} has no" if len(specs) == 1 else f"none of {', '.join(specs)} has a"
+            raise InputError(f"{owners} parameter '{name}': {suggest(name, known)}")
+        if name in found:
+            raise InputError(f"the parameter {name} is given twice, in two spellings")
+        found[name] = value
+    return found
