@@ -1,5 +1,6 @@
 """Whose trial each row is, and where a learner starts afresh."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,9 @@ from rlc.mdp.logs.learners import WHO, learner_columns
 from rlc.support.diagnostics import InputError
 from rlc.support.tables.labels import MISSING, filled_down
 from rlc.support.tables.table import Table
+
+# Where a subject should be: the caption of a summary, a unit in brackets, or a mere mark.
+NOT_AN_ID = re.compile(r"(?i)(grand |sub)?total:?|(sum|mean|average):?|\(.*\)|\[.*\]|\W+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +28,7 @@ class Sequences:
 
 
 def in_sequence(table: Table, by: Sequence[str], reset: Sequence[str], kept: np.ndarray) -> Sequences:
-    order, bounds = _by_subject([table.ids(name, kept).arrays[0] for name in by], len(table))
+    order, bounds = _by_subject([_subject_ids(table, name, kept) for name in by], len(table))
     starts = np.zeros(len(order), bool)
     starts[bounds[:-1]] = True
     for name in reset:
@@ -45,6 +49,16 @@ def refuse_unnamed_subjects(table: Table, s: np.ndarray, a: np.ndarray) -> None:
             f"{table.name} seems to hold several subjects, told apart by {title!r} ({ids.max():,} values). "
             f"Give {keyword('by', title)} to fit each, or {keyword('by', [])} to treat all rows as one learner's"
         )
+
+
+def _subject_ids(table: Table, column: str, kept: np.ndarray) -> np.ndarray:
+    found = table.ids(column, kept)
+    if found.counts.max() > 1:
+        lone = np.flatnonzero(found.counts == 1)
+        strays = [place for place in lone if NOT_AN_ID.fullmatch(found.labels[place])]
+        rule = "a subject: take out this row, which seems to be no trial"
+        table.require(column, ~np.isin(found.arrays[0], strays), rule)
+    return found.arrays[0]
 
 
 def _by_subject(keys: Sequence[np.ndarray], length: int) -> tuple[np.ndarray, np.ndarray]:

@@ -109,6 +109,8 @@ class Table:
         found = share_labels([self.coded(column)])
         self.require(column, (found.arrays[0] != MISSING) | ~needed, "given in every row, and not as a missing value")
         self._require_all_digits([column], found, ROUNDED_FROM)
+        if np.isnan(found.numbers).any():
+            self.refuse_twins([column], found, found.look_alikes(), "rename one")
         return found
 
     def id_values(self, column: str, rows: np.ndarray) -> np.ndarray:
