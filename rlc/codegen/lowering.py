@@ -52,6 +52,11 @@ class Lowering(ABC):
     def width(self) -> str:
         return self.spell(self.module.width)
 
+    @property
+    def every_action(self) -> str:
+        """A bit for each."""
+        return bin(2 ** (count or 0) - 1) if (count := self.module.variant.n_actions) != 64 else "-1"
+
     def mask(self, state: Expr) -> str:
         return self.use(self.module.mask(state))
 
@@ -222,7 +227,7 @@ class Lowering(ABC):
             return self.module.variant.vector_rows and row.kind is Kind.NUMBER
         if isinstance(row, ir.Op) and row.name in (*VECTOR_OPERATORS, *VECTOR_FUNCTIONS):
             return all(self.is_vector(arg) if arg.over else arg.kind in (Kind.NUMBER, Kind.ACTION) for arg in row.args)
-        if isinstance(row, ir.Op) and row.name == "number":
+        if isinstance(row, ir.Op) and row.name in ("number", "not", "isfinite"):
             return self.is_vector(row.args[0])
         is_contiguous = (
             isinstance(row, ir.Read) and len(row.index) > 1 and not any(part.over for part in row.index[:-1])
@@ -230,7 +235,7 @@ class Lowering(ABC):
         return self.module.variant.vector_rows and (is_contiguous or isinstance(row, ir.Each))
 
     def loads_at_once(self, row: Expr) -> bool:
-        """Whether that pays. To load a row, the processor must wait until an entry just written has reached its cache."""
+        """Whether that pays. The load of a row must wait until an entry just written has reached the cache."""
         is_short = (self.module.variant.n_actions or 0) <= _SHORT_ROW
         return self.is_vector(row) and not (is_short and self.just_written & ir.tables_read(row))
 
@@ -244,6 +249,10 @@ class Lowering(ABC):
             return f"rows.select({row}, {one}, {zero})" if expr.args[0].kind is Kind.FLAG else row
         if expr in self.held_rows:
             return f"rows.load({self.use(self.module.variable(ROWS))}[{self.hold(expr)}], 0, {self.width})"
+        if isinstance(expr, ir.Op) and expr.name == "not":
+            return f"({self.vector(expr.args[0])} ^ {self.every_action})"
+        if isinstance(expr, ir.Op) and expr.name == "isfinite":
+            return f'rows.combine({self.vector(ir.Op("abs", expr.args))}, "<", math.inf)'
         if isinstance(expr, ir.Op) and expr.name in VECTOR_FUNCTIONS:
             return f'rows.apply("{expr.name}", {self.vector(expr.args[0])})'
         if isinstance(expr, ir.Op):

@@ -42,9 +42,8 @@ class Sampling(Stretches):
 
     def _bit_mask(self, row: ir.Uniform) -> str:
         """The candidates of a uniform distribution, a bit each."""
-        variant = self.module.variant
-        if row.mask == ir.TRUE and variant.legal == "all":
-            return bin(2 ** (variant.n_actions or 0) - 1) if variant.n_actions != 64 else "-1"
+        if row.mask == ir.TRUE and self.module.variant.legal == "all":
+            return self.every_action
         if row.mask != ir.TRUE and self.loads_at_once(row.mask):
             bits = self.assign("ties", self.vector(row.mask))
         else:

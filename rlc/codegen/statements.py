@@ -41,7 +41,8 @@ class Statements(Sampling):
         new = ir.Op(statement.operator, (entry, statement.value)) if statement.operator else statement.value
         if entry.over and new.over and self.is_vector(entry) and self.loads_at_once(new):
             self.emit(f"rows.store({self.entry(ir.Read(entry.table, entry.index[:-1]))}, 0, {self.vector(new)})")
-            return self._forget(entry.table)
+            self._forget(entry.table)
+            return
         action = self.b if entry.over else None
         line = f"{self.entry(entry, action)} {statement.operator}= {self.text(statement.value, action)}"
         if entry.over:

@@ -13,7 +13,7 @@ def storing(routine: ir.Routine, steps: ir.Steps) -> ir.Routine:
     numbers = routine.new_numbers()
     columns = zip(dict(steps.columns), routine.results, strict=True)
     lets = {value: ir.Let(name, next(numbers), value) for name, value in columns if not isinstance(value, ir.Var)}
-    now = _row(steps, Op("position", (ir.Read(ir.TIME),), Kind.INDEX))
+    now = _row(steps, ir.Named("now", Op("position", (ir.Read(ir.TIME),), Kind.INDEX)))
     values = [lets[value].variable if value in lets else value for value in routine.results]
     values = [value if value.kind is Kind.NUMBER else Op("number", (value,)) for value in values]
     writes = [ir.Assign(_entry(now, column), "", value) for column, value in enumerate(values)]

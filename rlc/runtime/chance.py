@@ -11,7 +11,7 @@ from .jit import count_bits, inline, nth_bit, rarely
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 FIRST_MIXER, SECOND_MIXER = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
-_SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(11))
+SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(11))
 _PER_E = 1 / math.e
 LEAST_EXPONENT = -300.0  # a gamma draw counts as 0 below this, since numbers near the smallest float are slow
 
@@ -63,8 +63,8 @@ def cosine(turns: float) -> float:
     x = 2.0 * math.pi * (abs(turns - 0.5) - 0.25)
     y = x * x
     z = y * y
-    late = (_SINE[5] + y * _SINE[6]) + z * ((_SINE[7] + y * _SINE[8]) + z * (_SINE[9] + y * _SINE[10]))
-    return x + x * y * ((_SINE[1] + y * _SINE[2]) + z * ((_SINE[3] + y * _SINE[4]) + z * late))
+    late = (SINE[5] + y * SINE[6]) + z * ((SINE[7] + y * SINE[8]) + z * (SINE[9] + y * SINE[10]))
+    return x + x * y * ((SINE[1] + y * SINE[2]) + z * ((SINE[3] + y * SINE[4]) + z * late))
 
 
 @inline

@@ -6,9 +6,10 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
-from .chance import FIRST_MIXER, GOLDEN, LEAST_EXPONENT, SECOND_MIXER, cosine, split
+from .chance import FIRST_MIXER, GOLDEN, LEAST_EXPONENT, SECOND_MIXER, SINE, split
 from .chance import gamma as one_gamma
 from .jit import count_bits, inline
 from .rows import Row, apply, combine, item, repeat, select, with_item
@@ -17,7 +18,7 @@ _LOG_2_HIGH = float.fromhex("0x1.62e42fee00000p-1")  # so short that its multipl
 _LOG_2_LOW = float.fromhex("0x1.a39ef35793c76p-33")
 _WHOLE = 2.0**52  # a whole number that is added to this stands in the sum's lowest bits
 _BITS_OF_WHOLE, _BITS_OF_ROOT_HALF = 0x4330000000000000, 0x3FE6A09E667F3BCD
-_EXP = tuple(1 / math.factorial(k) for k in range(14))
+_EXP = tuple(1 / math.factorial(k) for k in range(2, 14))
 _LOG = tuple(2 / (2 * k + 1) for k in range(11))
 _INLINED = {"forceinline": True, "_nrt": False}
 
@@ -65,29 +66,41 @@ def _exponent(_context: Any, row: Any) -> Any:
     return row(row), emit
 
 
+@intrinsic
+def _series(_context: Any, row: Any, factors: Any) -> Any:
+    """factors[0] + factors[1] x + ..., by Estrin's scheme. A fused multiply-add rounds alike on every processor."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(row.vector, [row.vector] * 3)
+        fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fma.v{row.length}f64")
+        power, terms = args[0], [repeat(builder, row, each) for each in cgutils.unpack_tuple(builder, args[1])]
+        while terms[1:]:
+            pairs = [
+                builder.call(fused, [high, power, low]) for low, high in zip(terms[::2], terms[1::2], strict=False)
+            ]
+            power, terms = builder.fmul(power, power), pairs + terms[2 * len(pairs) :]
+        return terms[0]
+
+    return row(row, factors), emit
+
+
 @inline
 def exp(row: Any) -> Any:
     """2^k exp(x), with x near 0. The power comes in two halves, so that it may overflow or vanish."""
     held = combine(combine(row, "max", -746.0), "min", 710.0)
     k = apply("floor", held * (1 / math.log(2)) + 0.5)
-    x, half, c = (held - k * _LOG_2_HIGH) - k * _LOG_2_LOW, apply("floor", k * 0.5), _EXP
-    y = x * x
-    z = y * y
-    late = ((c[6] + x * c[7]) + y * (c[8] + x * c[9])) + z * ((c[10] + x * c[11]) + y * (c[12] + x * c[13]))
-    series = 1.0 + (x + y * (((c[2] + x * c[3]) + y * (c[4] + x * c[5])) + z * late))
+    x, half = (held - k * _LOG_2_HIGH) - k * _LOG_2_LOW, apply("floor", k * 0.5)
+    series = 1.0 + (x + x * x * _series(x, _EXP))
     return series * _power_of_two(half) * _power_of_two(k - half)
 
 
 @inline
 def _log(row: Any) -> Any:
     """Of ordinary positive numbers, by the series of artanh."""
-    exponent, c = _exponent(row), _LOG
+    exponent = _exponent(row)
     near_one = row * _power_of_two(0.0 - exponent)
     x = (near_one - 1.0) / (near_one + 1.0)
-    y = x * x
-    z = y * y
-    late = (c[5] + y * c[6]) + z * ((c[7] + y * c[8]) + z * (c[9] + y * c[10]))
-    return exponent * math.log(2) + x * (c[0] + y * ((c[1] + y * c[2]) + z * ((c[3] + y * c[4]) + z * late)))
+    return exponent * math.log(2) + x * _series(x * x, _LOG)
 
 
 @intrinsic
@@ -97,7 +110,9 @@ def _split(_context: Any, words: Any, numbers: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         kind = _words(numbers, 0).type
         given = args[0] if words == numbers else repeat(builder, numbers, builder.bitcast(args[0], ir.DoubleType()))
-        steps = builder.mul(builder.add(builder.fptosi(args[1], kind), _words(numbers, 1)), _words(numbers, int(GOLDEN)))
+        steps = builder.mul(
+            builder.add(builder.fptosi(args[1], kind), _words(numbers, 1)), _words(numbers, int(GOLDEN))
+        )
         z = builder.add(builder.bitcast(given, kind), steps)
         for shift, factor in ((30, FIRST_MIXER), (27, SECOND_MIXER), (31, 1)):
             z = builder.mul(builder.xor(z, builder.lshr(z, _words(numbers, shift))), _words(numbers, int(factor)))
@@ -138,7 +153,8 @@ def _fraction(words: Any) -> Any:
 
 @inline
 def _normal(words: Any) -> Any:
-    return apply("sqrt", -2.0 * _log(_above_zero(words))) * cosine(_fraction(words))
+    x = 2.0 * math.pi * (abs(_fraction(words) - 0.5) - 0.25)
+    return apply("sqrt", -2.0 * _log(_above_zero(words))) * (x * _series(x * x, SINE))
 
 
 # Each of these is the function of `chance`, for the words chance.split(word, k) with k in a row of `numbers`.

@@ -37,8 +37,8 @@ class CpuTrainer:
         lanes = _lanes(most, 2 * LANES if is_large else LANES)
         if sorts_lanes:
             lanes = -(-most // -(-most // SORTED_LANES))
-        if algorithm.planning or (algorithm.steps and algorithm.steps.window) or _loops_at_each_step(job):  # a step then has enough independent work of its own
-            lanes = 1
+        if algorithm.planning or (algorithm.steps and not sorts_lanes) or _loops_at_each_step(job):
+            lanes = 1  # a step has enough independent work of its own
         self.lanes = max(1, min(lanes, MAX_LANE_BYTES // each))
         variant = replace(
             world.variant,

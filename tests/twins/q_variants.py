@@ -60,12 +60,12 @@ class WeightedQLearning(Learner):
         """The share of the joint draws that each action wins."""
         draws, wins = self.params["draws"], Counter()
         for i in range(draws):
-            X = {b: self.Q[s][b] + self.Sd[s][b] * noise.branch(i, b).normal() for b in self.legal[s]}
+            X = {b: self.Q[s][b] + self.Sd[s][b] * noise.branch(b, i).normal() for b in self.legal[s]}
             wins[max(X, key=X.get)] += 1
         return {b: count / draws for b, count in wins.items()}
 
     def learn(self, s, a, r, s2, a2, terminated, truncated):
-        alpha, noise, _for_ties = self.alpha(s, a), self.chance.word(), self.chance.word()
+        alpha, noise = self.alpha(s, a), self.chance.word()
         y = r if terminated else r + self.gamma * sum(w * self.Q[s2][b] for b, w in self.weights(s2, noise).items())
         self.Q[s][a] += alpha * (y - self.Q[s][a])
         self.u[s, a] = (1 - alpha) ** 2 * self.u[s, a] + alpha**2

@@ -1,0 +1,37 @@
+"""Loops that training takes 16 entries at a time give what they would one round at a time."""
+
+import numpy as np
+import pytest
+
+import rlc
+
+ONE_STEP = rlc.MDP.from_outcomes([[[(1, 0, 1, True)] for _ in range(2)]])
+ROUNDS = np.arange(19)
+
+
+def trained(*lines):
+    """The table X, after one step of these statements. Y counts from 0."""
+    head = "table X[19], Y[19]", "update {", "Q[s, a] = r", "for i in range(19) { Y[i] = i }"
+    spec = rlc.parse_spec("\n".join([*head, *lines, "}"]))
+    return rlc.train(spec, ONE_STEP, runs=1, steps=1).tables["X"][0]
+
+
+def test_computed_indices_that_repeat_all_count():
+    found = trained("for i in range(19) { X[Y[i] / 4] += i }")
+    assert found.tolist() == np.bincount(ROUNDS // 4, ROUNDS, 19).tolist()
+
+
+def test_a_computed_index_sees_what_earlier_rounds_wrote():
+    assert trained("for i in range(19) { X[min(Y[i] + 1, 18)] = X[i] + 1 }").tolist() == [*range(18), 19]
+
+
+@pytest.mark.parametrize("index", ["Y[i] + 1", "Y[i] - 0.5", "Y[i] / Y[i]", "1e300 * Y[i]"])
+def test_a_computed_index_is_checked(index):
+    with pytest.raises(rlc.InputError, match="index of X is not from 0 to 18"):
+        trained(f"for i in range(19) {{ X[{index}] += 1 }}")
+
+
+@pytest.mark.parametrize("how", ["sum", "prod", "max", "min"])
+def test_a_reduction_inside_a_loop(how):
+    found = trained(f"for i in range(19) {{ X[i] = {how}(Y[i] - 2 * Y[j] for j in range(3)) }}")
+    assert found.tolist() == getattr(np, how)(ROUNDS[:, None] - 2 * ROUNDS[:3], axis=1).tolist()
