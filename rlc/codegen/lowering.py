@@ -226,7 +226,8 @@ class Lowering(ABC):
         if row in self.held_rows:
             return self.module.variant.vector_rows and row.kind is Kind.NUMBER
         if isinstance(row, ir.Op) and row.name in (*VECTOR_OPERATORS, *VECTOR_FUNCTIONS):
-            return all(self.is_vector(arg) if arg.over else arg.kind in (Kind.NUMBER, Kind.ACTION) for arg in row.args)
+            are_numbers = all(arg.kind in (Kind.NUMBER, Kind.ACTION) for arg in row.args)
+            return are_numbers and all(self.is_vector(arg) for arg in row.args if arg.over)
         if isinstance(row, ir.Op) and row.name in ("number", "not", "isfinite"):
             return self.is_vector(row.args[0])
         is_contiguous = (

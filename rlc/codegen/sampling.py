@@ -25,7 +25,7 @@ class Sampling(Stretches):
                 guesses, state = self.use(GUESSES), self.text(expr.state)
                 usual = self.assign("usual", f"rt.pick_as_before({masks[1]}, {width}, {word}, {guesses}, {state})")
                 self.emit(f"{action} = rt.pick({masks[0]}, {width}, {word}) if {test} else {usual}")
-            elif variant.guesses and uniform[0].mask != ir.TRUE and not expr.rounds:
+            elif variant.guesses and uniform[0].mask != ir.TRUE and not (expr.rounds or ir.sites([row])):
                 guesses, state = self.use(GUESSES), self.text(expr.state)
                 self.emit(f"{action} = rt.pick_as_before({masks[0]}, {width}, {word}, {guesses}, {state})")
             else:

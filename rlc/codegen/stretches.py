@@ -18,7 +18,7 @@ from rlc.ir import Expr, Kind
 _LONGEST, _SHORTEST = 16, 8  # a stretch, and a loop that gains by them
 _MOST_WRITTEN_OUT = 8  # stretches
 _BITWISE = {"and": "&", "or": "|"}
-_SPELLED_OUT = ("!=", "not", "number", "flushed", "member", "is_outside", "isnan", "isfinite")
+_SPELLED_OUT = ("!=", "not", "number", "flushed", "is_outside", "isnan", "isfinite")
 _LAWS = ("uniform", "normal", "gamma")  # those that SIMD can draw
 
 
@@ -96,8 +96,8 @@ class _Stretch:
     def _scatters(self, entry: ir.Read) -> bool:
         """Whether its last index is computed, in a table that the loop has no other use for."""
         match entry.index:
-            case (*row, ir.Op("member") as last):
-                return self._tables.count(entry.table) == 1 and not any(map(self.varies, row)) and self.fits(last)
+            case (*row, ir.Op("member", (place, _))):
+                return self._tables.count(entry.table) == 1 and not any(map(self.varies, row)) and self.fits(place)
         return False
 
     def fits(self, expr: Expr) -> bool:
@@ -181,7 +181,7 @@ class _Stretch:
             case ir.Op("flushed", (value,)):
                 is_small = _flag("<", ir.Op("abs", (value,)), ir.Const(ir.SMALLEST_TRACE))
                 return self.row(ir.If(is_small, ir.ZERO, value))
-            case ir.Op("member", (value, _) as args):
+            case ir.Op("member", (value, _) as args):  # `scatter` rounds it down
                 return self.row(ir.If(_flag("is_outside", *args), ir.ZERO, value))
             case ir.Op("number", (value,)) | ir.Named(_, value):
                 return self.row(value)

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import rlc
+from rlc.verification.search import search
+from rlc.verification.training import SHAPES, check_of
 
 ONE_STEP = rlc.MDP.from_outcomes([[[(1, 0, 1, True)] for _ in range(2)]])
 ROUNDS = np.arange(19)
@@ -35,3 +37,19 @@ def test_a_computed_index_is_checked(index):
 def test_a_reduction_inside_a_loop(how):
     found = trained(f"for i in range(19) {{ X[i] = {how}(Y[i] - 2 * Y[j] for j in range(3)) }}")
     assert found.tolist() == getattr(np, how)(ROUNDS[:, None] - 2 * ROUNDS[:3], axis=1).tolist()
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "for i in range(19) { X[i] = normal() + random() * random_gamma(abs(X[i]) + 0.1) }",
+        "for i in range(19) { X[random() * 19] -= r + i }",
+        "X[0] = sum(random() < 0.5 for i in range(3)) + sum(max(X[i] * Q[s, b] for b in actions(s)) for i in range(19))",
+        "Q[s] += (actions(s) == a) - (not Q[s] < r) * number(actions(s))",
+        "Q[s] += ((Q[s] > 0) == (Q[s] < r)) + count(not Q[s] > 0)",
+    ],
+)
+def test_training_equals_the_reference(statement):
+    lines = "table X[19]", "policy: abs(Q[s]) + 1", "update {", statement, "X[1] += r", "Q[s, a] += r - X[0] / 9", "}"
+    algorithm = rlc.parse_spec("\n".join(lines))
+    assert search(check_of(algorithm, {}, SHAPES[0]), 20, 0, shrink=False).failure is None
