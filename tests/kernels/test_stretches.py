@@ -44,7 +44,7 @@ def test_a_reduction_inside_a_loop(how):
     [
         "for i in range(19) { X[i] = normal() + random() * random_gamma(abs(X[i]) + 0.1) }",
         "for i in range(19) { X[random() * 19] -= r + i }",
-        "X[0] = sum(random() < 0.5 for i in range(3)) + sum(max(X[i] * Q[s, b] for b in actions(s)) for i in range(19))",
+        "X[0] = sum(random() for i in range(3)) + sum(max(X[i] * Q[s, b] for b in actions(s)) for i in range(19))",
         "Q[s] += (actions(s) == a) - (not Q[s] < r) * number(actions(s))",
         "Q[s] += ((Q[s] > 0) == (Q[s] < r)) + count(not Q[s] > 0)",
     ],

@@ -116,7 +116,7 @@ FAULTS = [
     Fault("ties go to the last action", SAMPLING, 'f"elif {ties} > 1:"', 'f"elif {ties} > 9:"', "q_learning"),
     Fault("the branch-free choice is swapped", SAMPLING, "{masks[0]} if {test} else {masks[1]}", "{masks[1]} if {test} else {masks[0]}", "q_learning"),
     Fault("softmax does not accumulate", SAMPLING, "{before} += {p}", "{before} = {p}", "actor_critic"),
-    Fault("a value outlives a write", STATEMENTS, "        self._forget(entry.table)\n", "", "update {\nQ[s, a] += r - max(Q[s])\nQ[s, a] -= max(Q[s]) / 2\n}"),
+    Fault("a value outlives a write", STATEMENTS, "self._forget(entry.table)\n        self.just", "self.just", "update {\nQ[s, a] += r - max(Q[s])\nQ[s, a] -= max(Q[s]) / 2\n}"),
     Fault("clearing clears nothing", TRACES, "if b != a and E[s, b]", "if b == a and E[s, b]", "target: sample\ntrace: clipped, clearing"),
     Fault("a deferred change is not decayed", FOLDS, 'Op("*", (change.variable, _DECAY))', "change.variable", "sarsa_lambda"),
     Fault("a deferred trace decays once a member", FOLDS, "Read(CHANGE, k), ir.ONE)", "Read(CHANGE, k), _DECAY)", "target: double\ntrace: accumulating"),
