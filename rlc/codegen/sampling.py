@@ -25,7 +25,7 @@ class Sampling(Stretches):
                 guesses, state = self.use(GUESSES), self.text(expr.state)
                 usual = self.assign("usual", f"rt.pick_as_before({masks[1]}, {width}, {word}, {guesses}, {state})")
                 self.emit(f"{action} = rt.pick({masks[0]}, {width}, {word}) if {test} else {usual}")
-            elif variant.guesses and uniform[0].mask != ir.TRUE and not expr.rounds:
+            elif variant.guesses and uniform[0].mask != ir.TRUE and not (expr.rounds or ir.sites([row])):
                 guesses, state = self.use(GUESSES), self.text(expr.state)
                 self.emit(f"{action} = rt.pick_as_before({masks[0]}, {width}, {word}, {guesses}, {state})")
             else:
@@ -42,9 +42,8 @@ class Sampling(Stretches):
 
     def _bit_mask(self, row: ir.Uniform) -> str:
         """The candidates of a uniform distribution, a bit each."""
-        variant = self.module.variant
-        if row.mask == ir.TRUE and variant.legal == "all":
-            return bin(2 ** (variant.n_actions or 0) - 1) if variant.n_actions != 64 else "-1"
+        if row.mask == ir.TRUE and self.module.variant.legal == "all":
+            return self.every_action
         if row.mask != ir.TRUE and self.loads_at_once(row.mask):
             bits = self.assign("ties", self.vector(row.mask))
         else:
