@@ -152,11 +152,10 @@ class Lowering(ABC):
                 return Term(self.variable(value, name))
             case ir.Repeat(_, value):
                 return self.term(value, action)
-            case ir.Uniform():
-                return self._uniform(expr, action)
-            case ir.Mix(weight, first_row, second_row):
-                rest = ir.Op("-", (ir.ONE, weight))
-                return self.term(ir.Op("+", (ir.Op("*", (weight, first_row)), ir.Op("*", (rest, second_row)))), action)
+            case ir.Uniform() | ir.Mix():
+                if isinstance(expr, ir.Uniform) and self.module.variant.guesses:
+                    self._guess_no_tie(expr)
+                return self.term(ir.formula_of(expr), action)
             case ir.Looping():
                 return self.over_loop(expr, action)
             case ir.Draw(law, _, args, each):
@@ -206,20 +205,15 @@ class Lowering(ABC):
         index = ", ".join(self.text(part, action) for part in read.index)
         return f"{self.use(self.module.table(read.table))}[{index or 0}]"
 
-    def _uniform(self, expr: ir.Uniform, action: str | None) -> Term:
-        every = ir.Op("/", (ir.ONE, ir.Reduce(ir.Each(expr.state), "count")))
-        if expr.mask == ir.TRUE:
-            return self.term(ir.Named("share", every))
-        candidates = ir.Named("candidates", ir.Reduce(ir.Op("number", (expr.mask,)), "sum"))
-        none = ir.Op("==", (candidates, ir.ZERO), Kind.FLAG)
-        share = ir.Named("share", ir.If(none, every, ir.Op("/", (ir.ONE, candidates))))
-        rest = ir.Named("rest", ir.If(none, every, ir.ZERO))
-        if self.module.variant.guesses and share not in self.computed:  # that there is no tie, and so no division
-            test, names = f"{self.text(candidates)} != 1.0", (self.assign("share", "1.0"), self.assign("rest", "0.0"))
-            with self.block(f"if rt.rarely({test}):"):
-                self.emit(f"{', '.join(names)} = {self.text(share.value)}, {self.text(rest.value)}")
-            self.computed[share], self.computed[rest] = names
-        return self.term(ir.If(expr.mask, share, rest), action)
+    def _guess_no_tie(self, row: ir.Uniform) -> None:
+        """Leave the divisions to the rare step that has not just one candidate."""
+        match ir.formula_of(row):
+            case ir.If(_, ir.Named() as share, ir.Named() as rest) if share not in self.computed:
+                test = f"{self.text(ir.candidates_of(row))} != 1.0"
+                names = self.assign("share", "1.0"), self.assign("rest", "0.0")
+                with self.block(f"if rt.rarely({test}):"):
+                    self.emit(f"{', '.join(names)} = {self.text(share.value)}, {self.text(rest.value)}")
+                self.computed[share], self.computed[rest] = names
 
     def is_vector(self, row: Expr) -> bool:
         """Whether a row is plain arithmetic on tables, which the processor can do for all actions at once."""

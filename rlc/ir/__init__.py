@@ -65,7 +65,7 @@ from rlc.ir.expressions import (
 from rlc.ir.faults import Fault, FaultError
 from rlc.ir.loops import MAX_RANGE, Across, Loop, Looping, Pick, Row
 from rlc.ir.operators import OPERATORS, SMALLEST_TRACE
-from rlc.ir.policies import formula_of, marginal
+from rlc.ir.policies import candidates_of, formula_of, marginal
 from rlc.ir.routines import Role, Routine
 from rlc.ir.specs import (
     BEGUN,

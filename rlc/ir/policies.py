@@ -10,6 +10,11 @@ def marginal(policy: Expr) -> Expr | None:
     return _of_row(policy) if len(draws) == len(ex.sites(draws)) else None  # a draw that is used twice ties two parts
 
 
+def candidates_of(row: ex.Uniform) -> Expr:
+    """How many actions share the probability."""
+    return ex.Named("candidates", ex.Reduce(ex.Op("number", (row.mask,)), "sum"))
+
+
 def formula_of(row: ex.Uniform | ex.Mix) -> Expr:
     """An element of the distribution. It is a scalar if all are equal."""
     if isinstance(row, ex.Mix):
@@ -18,7 +23,7 @@ def formula_of(row: ex.Uniform | ex.Mix) -> Expr:
     every = ex.Op("/", (ex.ONE, ex.Reduce(ex.Each(row.state), "count")))
     if row.mask == ex.TRUE:
         return ex.Named("share", every)
-    candidates = ex.Named("candidates", ex.Reduce(ex.Op("number", (row.mask,)), "sum"))
+    candidates = candidates_of(row)
     none = ex.Op("==", (candidates, ex.ZERO), ex.Kind.FLAG)
     share = ex.Named("share", ex.If(none, every, ex.Op("/", (ex.ONE, candidates))))
     return ex.If(row.mask, share, ex.Named("rest", ex.If(none, every, ex.ZERO)))

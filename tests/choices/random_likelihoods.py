@@ -8,7 +8,6 @@ import math
 import re
 import sys
 from collections import Counter
-from itertools import count
 
 import numpy as np
 
@@ -32,7 +31,7 @@ WITHOUT_DRAWS = {
 
 
 def spec_with_likelihood(seed):
-    for attempt in count():
+    for attempt in range(1000):
         text = draft(seed, attempt)
         for drawn, instead in WITHOUT_DRAWS.items():
             text = re.sub(drawn, instead, text)
@@ -45,6 +44,7 @@ def spec_with_likelihood(seed):
                 return spec
         except (SpecError, InputError):
             continue
+    raise AssertionError(f"no draft of seed {seed} has a likelihood")
 
 
 def random_trials(rng, masked, length=24):
@@ -56,7 +56,9 @@ def random_trials(rng, masked, length=24):
     steps["s_next"] = np.where(steps["terminated"], steps["s"], np.roll(steps["s"], -1))
     offered[np.arange(length), steps["a"]] = True
     labels = tuple(range(N_STATES)), tuple(range(N_ACTIONS))
-    return Trials("random", steps, np.array([0, length]), {}, *labels, np.arange(length), 1, None, offered if masked else None)
+    return Trials(
+        "random", steps, np.array([0, length]), {}, *labels, np.arange(length), 1, None, offered if masked else None
+    )
 
 
 def by_reference(configured, trials, numbers):

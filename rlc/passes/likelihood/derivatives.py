@@ -121,7 +121,8 @@ class _Forward:
                 return _Dual(Op(name, (x,)), parts[0].slopes)
             case "+" | "-" | "negate":
                 value: Expr = Op(name, tuple(part.value for part in parts))
-                partials: list[Expr] = [ONE, ONE] if name == "+" else [ONE, _MINUS_ONE][-len(parts) :]
+                partials: list[Expr] = [ONE, ONE if name == "+" else _MINUS_ONE]
+                partials = partials[-len(parts) :]
             case "/":
                 inverse = self._let("inverse", Op("/", (ONE, y)))
                 value = self._let("quotient", Op("/", (x, y)))
