@@ -15,6 +15,7 @@ SECTIONS = {
     "own_tables": "own_tables",
     "simulators": "simulators",
     "continuous": "continuous",
+    "choices": "choices",
     "solvers": "solving",
     "from_python": "interfaces",
     "overheads": "interfaces",

@@ -22,10 +22,16 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--env", metavar="ENV", help="with --tiles: the problem whose ranges they take")
 
 
+def _dimensions(arguments: Namespace) -> int:
+    """As many as the ranges speak of."""
+    numbers = [text.partition("=")[0].strip() for text in arguments.range]
+    return max((int(number) + 1 if number.isdecimal() else 1 for number in numbers), default=0)
+
+
 def _tiles(arguments: Namespace) -> "Coding | None":
     tiles = coding(arguments)
     if arguments.env is None:
-        unknown = [math.inf] * len(arguments.range)
+        unknown = [math.inf] * min(_dimensions(arguments), 1000)
         return tiles.within([-x for x in unknown], unknown, "the kernel") if tiles and unknown else tiles
     if tiles is None:
         raise InputError("--env gives the ranges of --tiles. Without those, a kernel fits any problem")

@@ -2,6 +2,7 @@
 
 import csv
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from rlc.cli import options
@@ -22,6 +23,7 @@ _LISTS = {
     "missed": ("VALUES", "what marks a missed choice, beside an empty cell"),
     "offered": ("WHICH", "all, seen, or the titles of the columns that name the options of a trial"),
 }
+_QUARTILES = {"median": 0.5, "lower_quartile": 0.25, "upper_quartile": 0.75}
 _SHOWN_FAILURES = 5
 
 
@@ -46,11 +48,8 @@ def run(arguments: Namespace) -> int:
         from rlc.support.outputs import check_apart, check_output
 
         outputs = {"--out": arguments.out, "--trials": arguments.trials}
-        inputs = [
-            arguments.data,
-            *(load(model).path for model in arguments.models),
-            *options.settings(arguments).values(),
-        ]
+        specs = [load(model).path for model in arguments.models]
+        inputs = [arguments.data, *specs, *options.settings(arguments).values()]
         for path in (path for path in outputs.values() if path is not None):
             check_output(path, [each for each in inputs if isinstance(each, str)])
         check_apart(outputs)
@@ -89,6 +88,15 @@ def _coding(arguments: Namespace) -> dict[str, Any]:
     return coding | {"columns": columns, "sheet": arguments.sheet}
 
 
+def _parameter_rows(found: "Estimates") -> Iterator[dict[str, Any]]:
+    for model, fits in found.fits.items():
+        own = found.table[found.table["model"] == model.name]
+        for name, on_bound in zip(model.names, fits.on_bound.T, strict=True):
+            row = {"model": model.name, "parameter": name}
+            row |= {title: own[name].quantile(share) for title, share in _QUARTILES.items()}
+            yield row | {"median_se": own[f"{name}_se"].median(), "on_a_bound": on_bound.sum()}
+
+
 def _report(found: "Estimates", is_hierarchical: bool) -> None:
     import pandas as pd
 
@@ -100,22 +108,7 @@ def _report(found: "Estimates", is_hierarchical: bool) -> None:
             print(f"{word}, numbered from 0: {listed}{', ...' * (len(labels) > 20)}")
     print()
     print_frame(found.comparison.drop(columns=[] if len(found.fits) > 1 else ["best_for", "difference"]))
-    rows = []
-    for model, fits in found.fits.items():
-        for name, on_bound in zip(model.names, fits.on_bound.T, strict=True):
-            own = table[table["model"] == model.name]
-            quartiles = dict(
-                zip(("median", "lower_quartile", "upper_quartile"), own[name].quantile([0.5, 0.25, 0.75]), strict=True)
-            )
-            rows.append(
-                {
-                    "model": model.name,
-                    "parameter": name,
-                    **quartiles,
-                    "median_se": own[f"{name}_se"].median(),
-                    "on_a_bound": on_bound.sum(),
-                }
-            )
+    rows = list(_parameter_rows(found))
     if rows:
         print()
         print_frame(found.group if is_hierarchical else pd.DataFrame(rows))

@@ -30,11 +30,14 @@ def fitting(arguments: Namespace) -> dict[str, Any]:
     return given | {"free": free, "params": options.settings(arguments), "priors": not arguments.no_priors}
 
 
-def print_frame(frame: "pd.DataFrame") -> None:
+def print_frame(frame: "pd.DataFrame", has_own_titles: bool = False) -> None:
+    """`has_own_titles` if they are the user's names, which keep their underscores."""
+
     def shown(value: Any) -> str:
         if isinstance(value, float):
             return "-" if value != value else f"{value:,.1f}" if abs(value) >= 100 else f"{value:.3g}"
         return str(value) if str(value).isprintable() else repr(value)
 
-    rows = [[str(title).replace("_", " ") for title in frame], *([*map(shown, row)] for row in frame.itertuples(False))]
+    titles = [title if has_own_titles else title.replace("_", " ") for title in frame]
+    rows = [titles, *([*map(shown, row)] for row in frame.itertuples(False))]
     print(*aligned(rows, "".join(">" if frame[title].dtype.kind in "fi" else "<" for title in frame)), sep="\n")

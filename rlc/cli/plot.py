@@ -56,8 +56,12 @@ def run(arguments: Namespace) -> int:
         elif kind == "sensitivity":
             charts.plot_sensitivity(design, rows, path, measure, arguments.parameter, ylim)
         else:
-            held = options.named_values("--at", arguments.at or ())
-            plane = Plane.of(design, arguments.dimensions, {int(i) if i.isdecimal() else i: x for i, x in held.items()})
+            held = {
+                int(i) if i.isdecimal() else i: x for i, x in options.named_values("--at", arguments.at or ()).items()
+            }
+            plane = Plane.of(
+                design, arguments.dimensions, held, [row.summary.mean("q") for row in rows if design.states]
+            )
             charts.plot_learned(gathered, plane or store.problem(), rows, path, measure, arguments.run)
         print(f"Saved {path}")
     if table:

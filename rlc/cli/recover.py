@@ -33,10 +33,8 @@ def run(arguments: Namespace) -> int:
             if path is not None:
                 check(path, inputs())
         check_apart({"--plot": arguments.plot, "--out": arguments.out})
-        sizes, ranges = (
-            {"subjects": arguments.subjects, "trials": arguments.trials},
-            options.ranges(arguments, "beta=1:10"),
-        )
+        sizes = {"subjects": arguments.subjects, "trials": arguments.trials}
+        ranges = options.ranges(arguments, "beta=1:10")
         found = recover(arguments.models, env, ranges=ranges, **sizes, **fitting(arguments))
         if arguments.plot:
             plot_recovery(found, arguments.plot)
@@ -47,7 +45,7 @@ def run(arguments: Namespace) -> int:
     print_frame(found.summary)
     if len(found.rounds) > 1:
         print("\nThe share of each model's subjects that each fits best by BIC:")
-        print_frame(found.confusion.reset_index())
+        print_frame(found.confusion.reset_index(), has_own_titles=True)
     if written := [path for path in (arguments.plot, arguments.out) if path]:
         print(f"\nSaved {', '.join(written)}")
     return DONE

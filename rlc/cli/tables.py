@@ -123,6 +123,7 @@ def as_json(design: Design, rows: Sequence[Row], ranked_by: str | None = None) -
     request = {name: getattr(design, name) for name in ("runs", "episodes", "steps", "max_episode_steps", "seed")}
     if design.exact:
         request["exact_gamma"] = design.judged_at
+    request |= {"states": design.states} if design.states else {}
     request |= {"points": design.record_times} if design.every else {}
     request |= {"until_stable": design.until_stable} if design.until_stable else {}
     return {"problem": design.problem.name, **request, "ranked_by": ranked_by, "results": list(map(described, rows))}
@@ -141,7 +142,14 @@ def _heading(design: Design, rows: Sequence[Row]) -> str:
             values.setdefault(name, set()).add(value)
     agreed = [f"{name}={value_text(*found)}" for name, found in values.items() if len(found) == 1]
     heading = f"{design.problem.name}: {counted(design.runs, 'run')} of {budget}{limit}, seed {design.seed}"
-    return "\n".join([heading, ", ".join(agreed)]).strip()
+    return "\n".join(filter(None, [heading, _coding(design), ", ".join(agreed)]))
+
+
+def _coding(design: Design) -> str:
+    if not (states := design.states):
+        return ""
+    grid = " x ".join(map(str, states["counts"]))
+    return f"{counted(states['tilings'], 'tiling')} of {grid} tiles" if "tilings" in states else f"{grid} bins"
 
 
 def _signs_in_line(column: Sequence[str]) -> list[str]:

@@ -15,7 +15,7 @@ from rlc.experiments.design import Cell, Design, ProblemRecord, Value
 from rlc.experiments.measures import FINAL_PART, exact_measures
 from rlc.experiments.memory import check_size
 from rlc.experiments.own_tables import recorded_tables
-from rlc.mdp import MDP, AnyProblem, resolve
+from rlc.mdp import MDP, AnyProblem, Coding, resolve
 from rlc.project import Params, SpecSource
 from rlc.project.several import by_parameter, named_specs
 from rlc.support.caching import digest
@@ -161,6 +161,8 @@ def _problems(
 
 
 def _axis(name: str, values: Any) -> list[Value]:
+    if name == f"{PROBLEM_PREFIX}states" and np.iterable(values) and any(isinstance(x, Coding) for x in values):
+        raise InputError("a grid cannot vary bins or tiles, as its tables must have one shape: sweep once for each")
     if isinstance(values, str | Mapping) or not np.iterable(values):
         raise InputError(f"the grid needs a list of values for {name}, such as [{values!r}]")
     axis: list[Value] = []

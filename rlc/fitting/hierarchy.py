@@ -56,13 +56,12 @@ class _Group:
     def log_evidence(self, subject: int, mode: np.ndarray, covariance: np.ndarray, seed: int) -> float:
         """Of a subject's choices under the group's law. Half the draws are from that, and half from near the mode."""
         root = 1.2 * np.linalg.cholesky(covariance)
-        z = np.random.default_rng(seed).standard_normal((len(mode), DRAWS))
+        z = np.random.default_rng([seed, subject]).standard_normal((len(mode), DRAWS))
         z[:, DRAWS // 2 :] = mode[:, None] + root @ z[:, DRAWS // 2 :]
         prior, near = -0.5 * (z**2).sum(axis=0), -0.5 * (np.linalg.solve(root, z - mode[:, None]) ** 2).sum(axis=0)
         drawn = np.logaddexp(prior, near - np.log(np.diagonal(root)).sum()) - math.log(2)
-        totals = self.model.likelihood(
-            np.array([subject]), self.ranges.from_line(self.mean + self.sd * z)[0][None]
-        ).totals
+        values, _ = self.ranges.from_line(self.mean + self.sd * z)
+        totals = self.model.likelihood(np.array([subject]), values[None]).totals
         return float(np.logaddexp.reduce(np.nan_to_num(totals[0], nan=-np.inf) + prior - drawn)) - math.log(DRAWS)
 
 

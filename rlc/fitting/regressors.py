@@ -6,6 +6,8 @@ from rlc.fitting.likelihood import Likelihood
 from rlc.fitting.models import Model
 from rlc.passes.likelihood.details import LOG_ODDS, VALUES
 
+_TAKEN = ("model", "probability", "log_probability", "q_chosen")
+
 
 def regressors(model: Model, values: np.ndarray, n_rows: int) -> dict[str, np.ndarray]:
     """Columns with an entry for each data row, at each subject's `values`. NaN for a missed trial or a failed fit.
@@ -26,9 +28,7 @@ def regressors(model: Model, values: np.ndarray, n_rows: int) -> dict[str, np.nd
             steps |= {f"{stem}_{label}": block[:, a] for a, label in enumerate(trials.actions)}
             steps[f"{stem}_chosen"] = block[np.arange(len(block)), trials.steps["a"]]
         else:
-            steps[f"let_{name}" if name in ("model", "probability", "log_probability", "q_chosen") else name] = block[
-                :, 0
-            ]
+            steps[f"let_{name}" if name in _TAKEN else name] = block[:, 0]
     by_row = {name: values.reshape(-1, count) for name, values in steps.items()}
     whole = by_row["log_probability"].sum(axis=1)
     columns = {"probability": np.exp(whole), "log_probability": whole}

@@ -16,6 +16,7 @@ Bound = float | Sequence[float | None] | np.ndarray | Mapping[int, float] | None
 Counts = int | Sequence[int] | np.ndarray
 MAX_DIMENSIONS, MAX_TILINGS = 32, 256
 MAX_CELLS = 2**53  # a stored step keeps its state as a float
+_NO_BOUND = 1e30  # Gymnasium writes the largest float for a bound that there is not
 HOW_TO_CODE = "add --tiles 8 or --state-bins 10, or in Python resolve(env, states=rlc.Tiles(counts=8))"
 NO_MASKS = "tiles take no masks, as many states share each tile: use Bins, or let an illegal action do nothing"
 
@@ -70,7 +71,7 @@ class Coding:
         if not 1 <= (n := len(own_low)) <= MAX_DIMENSIONS:
             raise InputError(f"an observation of {owner} has {n:,} numbers, but 1 to {MAX_DIMENSIONS} can be coded")
         low, high = _filled(self._given[0], own_low, owner), _filled(self._given[1], own_high, owner)
-        if open_ended := [i for i in range(n) if math.inf in (abs(low[i]), abs(high[i]), abs(high[i] - low[i]))]:
+        if open_ended := [i for i in range(n) if max(abs(low[i]), abs(high[i])) > _NO_BOUND]:
             flags = " ".join(f"--range {i}=LOW:HIGH" for i in open_ended)
             raise InputError(
                 f"{owner} has no finite range for dimension {', '.join(map(str, open_ended))}: give the range that "
@@ -108,12 +109,14 @@ class Coding:
         n, items = len(self.counts), np.array(observation, object, ndmin=1)
         if items.shape == (n,) and any(isinstance(item, Real) and item != item for item in items):
             return InputError(f"the observation {observation!r} holds NaN")
-        return InputError(f"an observation must be {f'{n} numbers' if n > 1 else 'one number'}, not {observation!r}")
+        wanted = f"{n} numbers" if n > 1 else "one number"
+        hint = ". A live problem's numbers(observation) lists them" * isinstance(observation, Mapping)
+        return InputError(f"an observation must be {wanted}, not {observation!r}{hint}")
 
     def cells(self, observations: Any) -> np.ndarray:
-        """Those of an array of observations, whose last axis is the dimensions unless there is only one."""
+        """Those of an array of observations, whose last axis is the dimensions. An axis of just one may be left out."""
         n, items = len(self.counts), np.asarray(observations, None if hasattr(observations, "dtype") else object)
-        shape = items.shape if n == 1 and (items.ndim < 2 or items.shape[-1] != 1) else items.shape[:-1]
+        shape = items.shape if n == 1 and items.shape[-1:] != (1,) else items.shape[:-1]
         if items.size != n * math.prod(shape):
             raise self._refusal(observations)
         return np.array([self.cell(row) for row in items.reshape(-1, n).tolist()], np.int64).reshape(shape)

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from rlc.mdp.continuous import Coding
+from rlc.mdp.continuous import HOW_TO_CODE, Bins, Coding, Tiles
 from rlc.support.diagnostics import InputError, suggest
 from rlc.support.validators import whole
 
 FLAGS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+_NO_CODING = f"to code observations of real numbers, {HOW_TO_CODE}"
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,9 @@ class Handling:
 
 def take_coding(options: dict[str, Any]) -> Coding | None:
     """Remove the option `states` if it is bins or tiles. Any other is the problem's own."""
-    return options.pop("states") if isinstance(options.get("states"), Coding) else None
+    if (states := options.get("states")) is Bins or states is Tiles:
+        raise InputError(f"states needs the number along each dimension: write rlc.{states.__name__}(counts=8)")
+    return options.pop("states") if isinstance(states, Coding) else None
 
 
 def refuse_options(options: Mapping[str, Any], name: str = "the environment") -> None:
@@ -68,7 +71,8 @@ def read_options(function: Callable[..., Any], options: Mapping[str, Any], owner
     named, taken = _named(function), options_taken(function, options)
     for name in options:
         if name not in taken:
-            raise InputError(f"{owner} has no option '{name}': {suggest(name, [*named, 'max_episode_steps'])}")
+            hint = _NO_CODING if name == "states" else suggest(name, [*named, "max_episode_steps"])
+            raise InputError(f"{owner} has no option '{name}': {hint}")
     return {name: read_option(name, value, named.get(name)) for name, value in options.items()}
 
 

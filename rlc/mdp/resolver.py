@@ -71,11 +71,13 @@ def _from_name(name: str, options: dict[str, Any], states: Coding | None) -> Any
         handling = Handling.taken_from(options, maker, states)
         return _from_factory(replace(factory, options=options), name, handling)
 
-    from rlc.mdp import gym_ids
+    from rlc.mdp import control, gym_ids
 
     if gym_ids.is_registered(name):
         handling = Handling.taken_from(options, gym_ids.creator(name), states)
-        return _from_factory(gym_ids.Registered(name, options), name, handling)
+        params = control.take_params(gym_ids.creator(name), options) if states else {}
+        problem = _from_factory(gym_ids.Registered(name, options), name, handling)
+        return problem.with_options(params) if params else problem
     if FILE_NAME.fullmatch(name):
         raise InputError(f"there is no file {name}")
     raise InputError(f"unknown environment '{name}': {gym_ids.suggest_id(name, tuple(PROBLEMS))}")
@@ -126,7 +128,8 @@ def _from_environment(env: Any, handling: Handling, factory: Callable[[], Any] |
     if handling.states:
         from rlc.mdp import control
 
-        if simulator := control.standing_for(env, handling.states):
+        handling = replace(handling, states=(states := control.with_ranges(env, handling.states)))
+        if simulator := control.standing_for(env, states):
             return simulator
     if factory:
         live, other = LiveEnvironment(factory, env, handling, _checked_table), factory()

@@ -204,7 +204,8 @@ def plot_learned(
             q, legal = over.q(design, row.cell, learned), None if legal is None else legal[over.rows]
         policy = greedy_actions(q, legal)
         v = np.take_along_axis(q, policy[..., None], axis=-1)[..., 0]
-        panels[f"{row.cell.label}: {title}"] = v, np.where(np.isfinite(v), policy, -1)
+        is_shown = np.isfinite(v) & ((q != v[..., None]).any(axis=-1) if isinstance(over, Plane) else True)
+        panels[f"{row.cell.label}: {title}"] = v, np.where(is_shown, policy, -1)
     plot_maps(over, panels, path)
 
 

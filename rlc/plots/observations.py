@@ -20,14 +20,17 @@ _MOST_POINTS = 256  # along a side
 
 @dataclass(frozen=True)
 class Plane:
-    """One or two `dimensions` run over their ranges. Any other is `held`, by default in the middle of its own."""
+    """One or two `dimensions` run over their ranges. Any other is `held`, by default where most was learned."""
 
     coding: Coding
     dimensions: tuple[int, ...]
     held: Mapping[int, float]
 
     @classmethod
-    def of(cls, design: Design, dimensions: Sequence[int] | None, held: Mapping[Any, Any]) -> "Plane | None":
+    def of(
+        cls, design: Design, dimensions: Sequence[int] | None, held: Mapping[Any, Any], q: Sequence[np.ndarray]
+    ) -> "Plane | None":
+        """`q` has the values that each setting has learned."""
         if not design.states:
             if dimensions or held:
                 raise InputError(f"only bins and tiles have dimensions, and {design.problem.name} had neither")
@@ -35,12 +38,15 @@ class Plane:
         coding = coding_from(design.states)
         last = len(coding.counts) - 1
         given = {whole("a dimension", i, 0, last): real(f"dimension {i}", x) for i, x in held.items()}
+        for i, x in given.items():
+            if not coding.low[i] <= x <= coding.high[i]:
+                raise InputError(f"dimension {i} goes from {coding.low[i]:g} to {coding.high[i]:g}, not to {x:g}")
         free = [i for i in range(last + 1) if i not in given]
         drawn = tuple(whole("a dimension", i, 0, last) for i in dimensions or free[:2])
         if not drawn or len({*drawn} - given.keys()) < len(drawn):
             raise InputError("a map needs dimensions that differ from each other, and from those that are held")
-        middles = {i: (coding.low[i] + coding.high[i]) / 2 for i in free if i not in drawn}
-        return cls(coding, drawn, dict(sorted((middles | given).items())))
+        others = [i for i in free if i not in drawn]
+        return cls(coding, drawn, dict(sorted((_most_learned(coding, others, q) | given).items())))
 
     @cached_property
     def observations(self) -> np.ndarray:
@@ -97,3 +103,14 @@ class Plane:
     def _label(self, dimension: int) -> str:
         held = ", ".join(f"[{i}] = {value:.4g}" for i, value in self.held.items())
         return f"observation[{dimension}]" + f", with {held}" * bool(held)
+
+
+def _most_learned(coding: Coding, dimensions: list[int], q: Sequence[np.ndarray]) -> dict[int, float]:
+    """The centre of the slice with most bins whose actions differ. Of equals, that nearest to the middle."""
+    if not dimensions:
+        return {}
+    differ = sum((np.ptp(each, axis=-1) > 0 for each in q), np.zeros(coding.n_states)).reshape(coding.counts)
+    totals = differ.sum(axis=tuple(i for i in range(differ.ndim) if i not in dimensions))
+    shares = (np.argwhere(totals == totals.max()) + 0.5) / totals.shape
+    best = shares[np.square(shares - 0.5).sum(axis=1).argmin()].tolist()
+    return {i: coding.low[i] + x * (coding.high[i] - coding.low[i]) for i, x in zip(dimensions, best, strict=True)}

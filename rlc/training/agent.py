@@ -282,7 +282,12 @@ class Agent(Learner):
         tables = self.tables
         for name in changes.keys() - tables.keys():
             raise InputError(f"{self.algorithm.name} has no table '{name}': {suggest(str(name), tables)}")
-        filled = {name: arguments.table_values(name, values, tables[name].shape) for name, values in changes.items()}
+        dimensions = self.algorithm.dimensions(self.n_states, self.n_actions, self._configured.numbers)
+        tiles = {table.name: arguments.tiles_of(table, dimensions) for table in self.algorithm.tables}
+        filled = {
+            name: arguments.table_values(name, values, tables[name].shape, tiles[name])
+            for name, values in changes.items()
+        }
         for name, values in filled.items():
             tables[name][...] = values
         return tables

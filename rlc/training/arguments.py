@@ -75,7 +75,7 @@ def _input(table: ir.Table, values: Any, dimensions: ir.Dimensions) -> np.ndarra
 
         return seal(read_numbers(user_path(values), table.shape(dimensions), f"the input {table}"))
     try:
-        return seal(records.given(table.shape(dimensions), values, str(table), _tiles(table, dimensions)))
+        return seal(records.given(table.shape(dimensions), values, str(table), tiles_of(table, dimensions)))
     except ValueError as error:
         raise InputError(str(error)) from None
 
@@ -97,7 +97,7 @@ def new_arrays(configured: Configured, program: Program, dimensions: ir.Dimensio
 def initial_values(algorithm: ir.Algorithm, q0: Any, dimensions: ir.Dimensions) -> np.ndarray | None:
     """`q0`, spread over the table that it is for. Only in a dict can it have an axis for that table's members."""
     table = algorithm.q0_table
-    shape, tiles = table.shape(dimensions), _tiles(table, dimensions)
+    shape, tiles = table.shape(dimensions), tiles_of(table, dimensions)
     if q0 is None:
         return None
     if isinstance(q0, Mapping):
@@ -123,7 +123,7 @@ def initial_values(algorithm: ir.Algorithm, q0: Any, dimensions: ir.Dimensions) 
     return values
 
 
-def _tiles(table: ir.Table, dimensions: ir.Dimensions) -> records.Tiles:
+def tiles_of(table: ir.Table, dimensions: ir.Dimensions) -> records.Tiles:
     return (dimensions["n_states"], table.tilings) if table.tilings else None
 
 

@@ -162,7 +162,8 @@ def make_job(
     if check_device(device) == "cuda" and problem.live:
         raise InputError(f"{problem.name} is stepped live in Python, so it cannot run on a GPU: use the device cpu")
     if device == "cuda" and not problem.is_table:
-        raise InputError(f"{problem.name} is a simulator, which cannot run on a GPU: use the cpu, or rlc.tabulate")
+        advice = "use the cpu" if problem.coding else "use the cpu, or rlc.tabulate"
+        raise InputError(f"{problem.name} is a simulator, which cannot run on a GPU: {advice}")
     if choices not in (True, False):
         raise InputError(f"choices must be True or False, not {choices!r}")
     if device == "cuda" and per_run:

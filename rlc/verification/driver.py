@@ -11,6 +11,7 @@ from rlc.backends.simulators import compiled_form
 from rlc.frontend import parameter_name
 from rlc.mdp import Simulator, resolve
 from rlc.project import Configured, Params, SpecSource, configure, find_specs, load
+from rlc.project.tiled import why_no_tiles
 from rlc.support.diagnostics import InputError, suggest
 from rlc.support.paths import FilePath
 from rlc.support.validators import whole
@@ -114,6 +115,8 @@ def verify(
     if "function" in wanted and against is None:
         raise InputError("there is no function to compare with: give one with against= (--against)")
     spec = load(algorithm)
+    if wanted == {"tiles"} and (reason := why_no_tiles(spec)):
+        raise InputError(f"{spec.name} has no meaning over tiles: {reason}")
     checks = [
         check for check in checks_of(spec, params, against, device, env) if check.property in (wanted or PROPERTIES)
     ]

@@ -58,7 +58,7 @@ class KernelSubject(_Subject):
         given = {program.spellings[name]: value for name, value in (case.numbers(algorithm) | case.inputs).items()}
         taken = inspect.signature(init := self._built.module.init).parameters
         keywords = [name for name, argument in taken.items() if argument.kind is argument.KEYWORD_ONLY]
-        options |= {name: legal if name == "legal" else given[name] for name in keywords}
+        options |= {name: (given | {"legal": legal})[name] for name in keywords if name in (*given, "legal")}
         arrays = self._guarded(partial(init, *case.shape[bool(algorithm.tiling) :], seed=case.seed, **options))()
         self.arrays = {buffer.key: values for buffer, values in zip(program.state, arrays, strict=True)}
         numbers = program.numbers(case.numbers(algorithm))

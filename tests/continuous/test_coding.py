@@ -77,14 +77,38 @@ def test_a_bound_that_is_left_out_is_the_problems():
     assert rlc.resolve(pole, states=Bins(counts=4)).fingerprint != pole.fingerprint
 
 
-def test_a_wrapped_environment_has_the_bounds_of_its_space():
-    def wrapped(name):
-        return gymnasium.wrappers.RecordEpisodeStatistics(gymnasium.make(name))
-
-    car = rlc.resolve(wrapped("MountainCar-v0"), states=Bins(counts=4))
-    assert car.live and car.coding == Bins((-1.2, -0.07), (0.6, 0.07), 4)
+def test_a_wrapped_task_has_its_ranges_unless_its_space_has_changed():
+    wrappers, bins = gymnasium.wrappers, Bins(counts=4)
+    pole = rlc.resolve(wrappers.RecordEpisodeStatistics(gymnasium.make("CartPole-v1")), states=bins)
+    assert pole.live and pole.coding == rlc.resolve("CartPole-v1", states=bins).coding
+    assert rlc.resolve(
+        wrappers.RescaleObservation(gymnasium.make("MountainCar-v0"), np.float32(0), np.float32(1)), states=bins
+    ).coding == Bins((0, 0), 1, 4)
     with pytest.raises(InputError, match="CartPole-v1 has no finite range for dimension 1, 3"):
-        rlc.resolve(wrapped("CartPole-v1"), states=Bins(counts=4))
+        rlc.resolve(wrappers.TimeAwareObservation(gymnasium.make("CartPole-v1")), states=bins)
+
+
+def test_the_largest_float_is_no_bound():
+    with pytest.raises(InputError, match="no finite range for dimension 1"):
+        Bins((0, 0), (1, np.finfo(np.float32).max), 4)
+
+
+def test_a_vector_of_one_number_is_one_observation():
+    agent = rlc.Agent("sarsa", Tiles(0, 1, 4), 3)
+    agent.tables["Q"] = 5
+    assert agent.q_at(np.array([0.3])).tolist() == agent.q_at(0.3).tolist() == [5, 5, 5]
+    assert agent.q_at([0.3, 0.4]).shape == agent.q_at([[0.3], [0.4]]).shape == (2, 3)
+
+
+def test_a_grid_cannot_vary_the_tiles():
+    with pytest.raises(InputError, match="a grid cannot vary bins or tiles"):
+        rlc.sweep(
+            "sarsa",
+            "MountainCar-v0",
+            {"env.states": [Tiles(counts=4)]},
+            params={"env.states": Tiles(counts=4)},
+            episodes=1,
+        )
 
 
 def test_the_numbers_of_a_dict_are_its_dimensions():
@@ -94,6 +118,7 @@ def test_the_numbers_of_a_dict_are_its_dimensions():
 
     live = rlc.resolve(Mixed, states=Bins(counts=(3, 2, 2)))
     assert [live.encode({"place": np.array([[0.9, 0.1]]), "gear": gear}) for gear in (1, 2, 3)] == [2, 6, 10]
+    assert live.numbers({"place": np.array([[0.9, 0.1]]), "gear": 2}) == [2, 0.9, 0.1]
     with pytest.raises(InputError, match=r"Mixed: the observation .* holds NaN"):
         live.encode({"place": np.array([[math.nan, 0.1]]), "gear": 1})
 

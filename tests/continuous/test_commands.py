@@ -48,8 +48,13 @@ def test_further_dimensions_are_held(capsys):
     )
     design = open_store("pole").design
     assert (design.states["counts"], design.states["high"][3]) == ([1, 3, 6, 6], 2)
-    plane = Plane.of(design, None, {0: 1.0, 1: -2.5})
+    plane = Plane.of(design, None, {0: 1.0, 1: -2.5}, [])
     assert (plane.dimensions, plane.rows.tolist()) == ((2, 3), np.arange(36).reshape(6, 6).tolist())
+    q = np.zeros((1, 3, 6, 6, 2))
+    q[0, 2, :, 1, 0] = q[0, 0, 0, 0, 0] = 1
+    plane = Plane.of(design, (0, 2), {}, [q.reshape(-1, 2)])
+    assert plane.rows.tolist() == [[2 * 36 + 6 * k + 1 for k in range(6)]]
+    assert run("plot pole --at 0=9") == 2 and "from -2.4 to 2.4" in capsys.readouterr().err
     assert run("plot pole --at 0=1 --at 1=0 --at 2=0 --run 1") == 0 and Path("pole/maps.png").exists()
     assert run("plot pole --dimensions 2 4") == 2 and "from 0 to 3" in capsys.readouterr().err
     assert (

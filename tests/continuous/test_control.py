@@ -21,7 +21,12 @@ def pump(observation):
     ("name", "options", "changes", "policy"),
     [
         ("CartPole-v1", {}, {}, lambda seen: int(seen[2] + seen[3] > 0)),
-        ("CartPole-v1", {"sutton_barto_reward": True}, {"length": 0.8, "force_mag": 6.0}, lambda seen: 1),
+        (
+            "CartPole-v1",
+            {"sutton_barto_reward": True},
+            {"length": 1.0, "polemass_length": 0.1, "force_mag": 6.0},
+            lambda seen: 1,
+        ),
         ("MountainCar-v0", {}, {}, pump),
         ("MountainCar-v0", {"goal_velocity": 0.03}, {"gravity": 0.002}, pump),
         ("Acrobot-v1", {}, {}, pump),
@@ -46,6 +51,21 @@ def test_each_step_is_gymnasiums(name, options, changes, policy):
         assert rules.observation(at.state) == pytest.approx(seen.tolist(), rel=1e-7, abs=1e-9)
         is_over, ends = terminated or truncated, ends + terminated
     assert ends > 1
+
+
+def test_a_mass_can_be_given_with_the_id_and_changes_the_motion():
+    def speed(**options):
+        pole = rlc.resolve("CartPole-v1", states=BINS, **options)
+        return pole.rules.move(Position((0.0, 0.0, 0.0, 0.0), 0), 1, None)[0].state[1]
+
+    assert speed() == pytest.approx(0.02 * 10 / (1.1 - 0.075))
+    assert speed(masscart="3") == pytest.approx(0.02 * 10 / (3.1 - 0.075))
+
+
+def test_an_object_whose_numbers_disagree_is_stepped_as_it_is():
+    env = gymnasium.make("CartPole-v1")
+    env.unwrapped.masscart = 3.0  # Gymnasium goes on with its old total_mass
+    assert rlc.resolve(env, states=BINS).live
 
 
 @pytest.mark.parametrize("name", ["CartPole-v1", "Acrobot-v1"])

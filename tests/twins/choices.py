@@ -82,7 +82,7 @@ class HybridTwoStep(Softmax):
         favour = {c: self.seen[c, 1] - self.seen[c, 2] for c in self.legal[0]}
         lead = sum(favour[b] - other for other in favour.values()) if b in favour else 0
         lead += {0: self.params["told"], 1: -self.params["told"]}.get(b, 0)
-        odds = 0.5 if lead == 0 else self.params["common"] if lead > 0 else 1 - self.params["common"]
+        odds = 0.5 if lead == 0 else self.params["p_common"] if lead > 0 else 1 - self.params["p_common"]
         return odds * best(self.Q[1], self.legal[1]) + (1 - odds) * best(self.Q[2], self.legal[2])
 
     def values(self, s):

@@ -69,7 +69,7 @@ def draw_params(random, name, n_states, n_actions):
         "midpoint": random.choice(NUMBERS),
         "centre": random.choice(NUMBERS),
         "first_variance": random.choice([0.2, 1, 5]),
-        "common": random.choice([0.7, 1]),
+        "p_common": random.choice([0.7, 1]),
         "told": random.choice([0, 0, 2, 1e6]),
     }
     return params | {key: inputs[key] for key in spec.inputs}

@@ -12,7 +12,7 @@ class Fault(NamedTuple):
     spec: str  # a shipped name, or the text of a spec
 
 
-PRELUDE = "frontend/prelude.rlc"
+PRELUDE, TILES = "frontend/prelude.rlc", "passes/tiles.py"
 LOWERING, MODULE, SAMPLING, STATEMENTS, TERMS = (
     f"codegen/{name}.py" for name in ("lowering", "module", "sampling", "statements", "terms")
 )
@@ -55,6 +55,7 @@ SAMPLE = [
     Fault("a let's check is lost", EXPLICIT, "return self._waiting[number]", "return []", "update {\nlet best = argmax(sqrt(Q[s]))\nQ[s, a] += r - Q[s, best]\n}"),
     Fault("a mark is not divided by the decay", FOLDS, 'Op("/", (self._true(spread.mark), _DECAY))', "self._true(spread.mark)", "sarsa_lambda"),
     Fault("a stored step has always gone on", "passes/steps.py", 'Op("!=", (entry, ir.ZERO), Kind.FLAG)', "ir.FALSE", "n_step_tree_backup"),
+    Fault("over tiles, a change is not shared", TILES, "ir.Const(float(self._k))))", "ir.ONE))", "q_learning"),
 ]
 FAULTS = [
     *WRONG_FORMS,
@@ -71,7 +72,7 @@ FAULTS = [
     Fault("a vector of gamma draws passes every first try", "runtime/row_maths.py", "left = ~passed &", "left = 0 &", "psrl"),
     Fault("a loop inside a stretch keeps its last term", STRETCHES, """rows.combine({result}, "{operator}", {self.row(expr.body)})""", "{self.row(expr.body)}", "quantile_q_learning"),
     Fault("computed indices in a stretch overwrite", STRETCHES, '{places}, "{operator}", ', '{places}, "", ', "categorical_q_learning"),
-    Fault("a guess that there is no tie is trusted", LOWERING, "{self.text(candidates)} != 1.0", "{self.text(candidates)} < 1.0", "n_step_tree_backup"),
+    Fault("a guess that there is no tie is trusted", LOWERING, "(row))} != 1.0", "(row))} < 1.0", "n_step_tree_backup"),
     Fault("0 times an overflow is NaN", NUMBERS, "0.0 if factor == 0.0 and abs(power) == math.inf else ", "", "update { Q[s, a] = tanh(r * exp(Q[s, a])) }"),
     Fault("a vector's NaN is dropped", "runtime/rows.py", "math.nan if has_nan(row) else largest(row)", "largest(row)", "policy: greedy(sqrt(Q[s]))\ntarget: max"),
     Fault("the end of an episode misses a time limit", STEP, """ or {{ module.variable("truncated") }}:""", ":", "off_policy_monte_carlo"),
@@ -129,9 +130,11 @@ FAULTS = [
     Fault("the last fold is skipped", LOOP, '{% if has("catch_up") %}', "{% if false %}", "sarsa_lambda"),
     Fault("noise uses the learner's stream", TABLE, "rt.normal(episodes.world_word(cursor.world_rng))", "rt.normal(rt.next_word(cursor.rng))", "q_learning"),
     Fault("the Agent counts each arrival twice", AGENT, "    if place[records.ARRIVED] != s:\n", "    if True:\n", "glie_sarsa"),
-    Fault("the kernel does not check a'", KERNEL, "rt.check_action(legal, n_actions, s_next, a_next)", "pass", "sarsa"),
-    Fault("first visit is every visit", HISTORY, "{{ history.updated }}[{{ visit }}] = True", "pass", "monte_carlo"),
-    Fault("first visits are never forgotten", HISTORY, "{{ history.updated }}[{{ visit }}] = False", "pass", "monte_carlo"),
+    Fault("the kernel does not check a'", KERNEL, "rt.check_action({{ legal }}, n_actions, s_next, a_next)", "pass", "sarsa"),
+    Fault("first visit is every visit", HISTORY, "if not {{ history.updated }}[{{ visit() }}]:", "if True:", "monte_carlo"),
+    Fault("first visits are never forgotten", HISTORY, "{{ history.updated }}[{{ visit() }}] = False", "pass", "monte_carlo"),
+    Fault("over tiles, only the last tile makes a visit new", HISTORY, "{{ is_new }} |= not", "{{ is_new }} = not", "monte_carlo"),
+    Fault("over tiles, a dutch mark is that of one tile", TILES, "if ir.marks_by_mean(spread.mark):", "if False:", "true_online_sarsa_lambda"),
     Fault("n steps are n + 1", HISTORY, "or {{ length }} >= ", "or {{ length }} > ", "n_step_sarsa"),
     Fault("planning takes a step too many", MODEL, "range(int(", "range(1 + int(", "dyna_q"),
     Fault("untried actions pay 1", MODEL, 'r="0.0"', 'r="1.0"', "dyna_q_plus"),

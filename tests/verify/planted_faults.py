@@ -11,10 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-from tests.verify.faults import EPISODES, FAULTS, FOLDS, LOOP, TABLE
+from tests.verify.faults import EPISODES, FAULTS, FOLDS, LOOP, TABLE, TILES
 
 ROOT = Path(__file__).parents[2]
 SECONDS = 300
+_FIRST_PROPERTY = dict.fromkeys((LOOP, TABLE, EPISODES, FOLDS), "train") | {TILES: "tiles"}  # saves compiles
 # Runs in the copy: the checks of `rlc verify` at its defaults, or just one of them, as far as the first failure.
 _FIRST_FAILURE = """
 import json, sys
@@ -60,9 +61,9 @@ def verdict(fault, sound_tree, seed):
         copy_tree(sound_tree, tree)
         file = tree / "rlc" / fault.file
         file.write_text(file.read_text(encoding="utf-8").replace(fault.right, fault.wrong), encoding="utf-8")
-        in_loop = fault.file in (LOOP, TABLE, EPISODES, FOLDS)  # saves compiles
+        first = _FIRST_PROPERTY.get(fault.file)
         try:
-            if not (failure := _first_failure(tree, fault.spec, seed, first="train" if in_loop else None)):
+            if not (failure := _first_failure(tree, fault.spec, seed, first=first)):
                 return "SURVIVED", ""
             number, name, message = failure
             if message.startswith(("TypingError", "SyntaxError", "IndentationError", "NameError")):

@@ -5,10 +5,13 @@ from typing import Any
 from rlc.mdp.control.angles import cosine, sine, wrapped
 
 State = tuple[float, float, float, float]
-USUAL = {"book_or_nips": "book", "torque_noise_max": 0, "AVAIL_TORQUE": [-1, 0, 1]}
 PARAMS = dict.fromkeys(("dt", "LINK_LENGTH_1", "LINK_MASS_1", "LINK_MASS_2", "LINK_MOI"), float)
 PARAMS |= dict.fromkeys(("LINK_COM_POS_1", "LINK_COM_POS_2", "MAX_VEL_1", "MAX_VEL_2"), float)
 _GRAVITY = 9.8
+
+
+def is_usual(core: Any) -> bool:
+    return (core.book_or_nips, core.torque_noise_max, list(core.AVAIL_TORQUE)) == ("book", 0, [-1, 0, 1])
 
 
 def ranges(core: Any) -> tuple[tuple[float, ...], tuple[float, ...]]:

@@ -5,10 +5,15 @@ from typing import Any
 from rlc.mdp.control.angles import cosine, sine
 
 State = tuple[float, float, float, float]
-USUAL = {"kinematics_integrator": "euler"}
 PARAMS: dict[str, type] = {"_sutton_barto_reward": bool}
-PARAMS |= dict.fromkeys(("gravity", "masspole", "total_mass", "length", "polemass_length", "force_mag"), float)
+PARAMS |= dict.fromkeys(("gravity", "masscart", "masspole", "length", "force_mag"), float)
 PARAMS |= dict.fromkeys(("tau", "theta_threshold_radians", "x_threshold"), float)
+
+
+def is_usual(core: Any) -> bool:
+    """Gymnasium works out two of its numbers only once, so they miss any later change of a mass or the length."""
+    derived = core.masspole + core.masscart, core.masspole * core.length
+    return core.kinematics_integrator == "euler" and (core.total_mass, core.polemass_length) == derived
 
 
 def ranges(core: Any) -> tuple[State, State]:
@@ -23,11 +28,12 @@ def reset(rng: Any, p: Any) -> State:
 
 def step(state: State, action: int, rng: Any, p: Any) -> tuple[State, float, bool]:
     place, speed, angle, spin = state
-    lean, upright, per_mass = sine(angle), cosine(angle), 1 / p.total_mass
-    push = ((2 * action - 1) * p.force_mag + p.polemass_length * spin * spin * lean) * per_mass
+    lean, upright = sine(angle), cosine(angle)
+    per_mass, moment = 1 / (p.masspole + p.masscart), p.masspole * p.length
+    push = ((2 * action - 1) * p.force_mag + moment * spin * spin * lean) * per_mass
     inertia = p.length * (4 / 3 - p.masspole * upright * upright * per_mass)
     turning = (p.gravity * lean - upright * push) / inertia
-    thrust = push - p.polemass_length * turning * upright * per_mass
+    thrust = push - moment * turning * upright * per_mass
     place, angle = place + p.tau * speed, angle + p.tau * spin
     has_failed = (abs(place) > p.x_threshold) | (abs(angle) > p.theta_threshold_radians)
     reward = 0.0 - has_failed if p.sutton_barto_reward else 1.0

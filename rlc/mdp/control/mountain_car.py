@@ -5,10 +5,13 @@ from typing import Any
 from rlc.mdp.control.angles import cosine
 
 State = tuple[float, float]
-USUAL: dict[str, Any] = {}
 PARAMS = dict.fromkeys(
     ("min_position", "max_position", "max_speed", "goal_position", "goal_velocity", "force", "gravity"), float
 )
+
+
+def is_usual(core: Any) -> bool:
+    return True
 
 
 def ranges(core: Any) -> tuple[State, State]:

@@ -44,9 +44,12 @@ class LiveEnvironment(Problem):
         self.observation_space, actions = (getattr(sample, f"{of}_space", None) for of in ("observation", "action"))
         if self.observation_space is None or actions is None:
             raise InputError(f"{self.name} must set observation_space and action_space")
-        self._number_states(handling.states)
         if not isinstance(actions, Discrete):
-            raise InputError(f"{self.name} has {type(actions).__name__} actions, but a table needs Discrete ones")
+            raise InputError(
+                f"{self.name} has {type(actions).__name__} actions, but a table needs Discrete ones: "
+                "wrap it in a gymnasium.ActionWrapper that offers a few of them"
+            )
+        self._number_states(handling.states)
         self.n_actions, self.first_action = int(actions.n), int(actions.start)
         check_size(self.n_states, self.n_actions)
         self.max_episode_steps = gym.time_limit(sample)
@@ -60,6 +63,13 @@ class LiveEnvironment(Problem):
         numbering = RealNumbering(space, self.name, coding) if coding else Numbering(space, self.name)
         self.n_states, self.encode, self.decode = numbering.count, numbering.encode, numbering.decode
         self.coding, self.cell = numbering.coding, numbering.cell  # the state that a learner is given
+
+    def numbers(self, observation: Any) -> list[Any]:
+        """An observation as one flat list, in the order of its space: the form in which bins and tiles take it."""
+        from rlc.mdp.live.spaces import numbers_of
+
+        space: Any = self.observation_space
+        return numbers_of(space, observation)
 
     def with_coding(self, coding: Coding) -> Self:
         changed = copy.copy(self)

@@ -14,7 +14,6 @@ from rlc.support.diagnostics import InputError
 from rlc.support.validators import MAX_PAIRS, whole
 
 ARRAY_SPACES = (spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box)
-_NO_BOUND = 1e30
 Key = Callable[[Any], Any]  # gives an observation as nested tuples, which no later change to it can alter
 
 
@@ -90,17 +89,20 @@ class RealNumbering:
         return self.coding.tiling.bin_of(self.cell(observation))
 
 
+def numbers_of(space: Space, observation: Any) -> list[Any]:
+    return _numbers(_key_of(space, as_bytes=False)(observation))
+
+
 def _numbers(values: Any) -> list[Any]:
     return [x for part in values for x in _numbers(part)] if isinstance(values, tuple) else [values]
 
 
 def _real_bounds(space: Space, owner: str, place: str) -> tuple[np.ndarray, np.ndarray]:
-    """A whole number is in the middle of its share. A bound near the largest float stands for none."""
+    """A whole number is in the middle of its share."""
     if not (isinstance(space, spaces.Box) and space.low.dtype.kind == "f"):
         low, high = _bounds(space, owner, place)
         return low.ravel() - 0.5, high.ravel() + 0.5
-    low, high = (as_written(bound.ravel()) for bound in (space.low, space.high))
-    return np.where(low < -_NO_BOUND, -np.inf, low), np.where(high > _NO_BOUND, np.inf, high)
+    return as_written(space.low.ravel()), as_written(space.high.ravel())
 
 
 def _axes(space: Space, owner: str) -> list[range]:
