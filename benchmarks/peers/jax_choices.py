@@ -1,4 +1,4 @@
-"""Maximum likelihood for each subject in JAX. A search is a lane of the last axis, and NumPy turns all of them at once."""
+"""Maximum likelihood for each subject in JAX. Each search is a lane of the last axis, and NumPy steers them."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 Array = Any
-LANES, MOST_ROUNDS = 64, 400
+LANES, MOST_ROUNDS = {"delta_rule": 64, "hybrid_two_step": 32}, 400
 RANGES = {
     "delta_rule": {"alpha": (0, 1), "beta": (0, 20)},
     "hybrid_two_step": {"alpha_1": (0, 1), "alpha_2": (0, 1), "beta_1": (0, 20), "beta_2": (0, 20)}
@@ -36,24 +36,25 @@ def delta_rule(values: Array, data: Array) -> Array:
     def trial(q: Any, row: Array) -> tuple[Any, Array]:
         return _toward(q, row[0], alpha * (row[1] - _of(q, row[0]))), q[1] - q[0]
 
-    return _cost(beta * jax.lax.scan(trial, (jnp.zeros(LANES),) * 2, data)[1], data[:, 0])
+    return _cost(beta * jax.lax.scan(trial, (0 * alpha,) * 2, data)[1], data[:, 0])
 
 
 def hybrid_two_step(values: Array, data: Array) -> Array:
     """With the transitions known. A row is the first action, the second state from 0, its action, and the reward."""
     alpha_1, alpha_2, beta_1, beta_2, w, stickiness, decay = values
 
-    def trial(q: Any, row: Array) -> tuple[Any, Array]:
-        (top, left, right), (first, side, second, reward) = q, row
-        here = _of((left[0], right[0]), side), _of((left[1], right[1]), side)
-        expected = _of(here, second)
-        error = reward - expected
-        leads = top[1] - top[0], jnp.maximum(*right) - jnp.maximum(*left), here[1] - here[0]
-        top = _toward(top, first, alpha_1 * (expected - _of(top, first) + decay * error))
-        change = alpha_2 * error
-        return (top, _toward(left, second, (1 - side) * change), _toward(right, second, side * change)), leads
+    first, side, second, reward = data.swapaxes(0, 1)
 
-    habit, plan, last_stage = jax.lax.scan(trial, ((jnp.zeros(LANES),) * 2,) * 3, data)[1]
+    def learned(rates: Array, targets: Array) -> Array:
+        """Before each trial. Each value moves toward a target that does not depend on it."""
+        return jax.lax.scan(lambda q, now: (q + now[0] * (now[1] - q), q), 0 * rates[0], (rates, targets))[1]
+
+    is_taken = jnp.arange(4)[:, None] == (2 * side + second)[:, None]
+    low = learned(alpha_2 * is_taken, reward)
+    expected = (is_taken * low).sum(axis=1)
+    top = learned(alpha_1 * (jnp.arange(2)[:, None] == first[:, None]), expected + decay * (reward - expected))
+    habit, plan = top[:, 1] - top[:, 0], jnp.maximum(low[:, 2], low[:, 3]) - jnp.maximum(low[:, 0], low[:, 1])
+    last_stage = _of((low[:, 1] - low[:, 0], low[:, 3] - low[:, 2]), side)
     before = jnp.pad(2 * data[:-1, 0] - 1, ((1, 0), (0, 0)))
     first_stage = beta_1 * (habit + w * (0.4 * plan - habit)) + stickiness * before
     return _cost(first_stage, data[:, 0]) + _cost(beta_2 * last_stage, data[:, 2])
@@ -67,7 +68,7 @@ def _with_slopes(model: str, places: Array, subjects: Array, data: Array) -> Arr
     low, high = np.array([*RANGES[model].values()], float).T[..., None]
     rows = jnp.moveaxis(data[subjects], 0, -1)
     costs, pull_back = jax.vjp(lambda x: _MODELS[model](low + (high - low) * x, rows), places.T)
-    return jnp.vstack([costs, pull_back(jnp.ones(LANES))[0]]).T
+    return jnp.vstack([costs, pull_back(jnp.ones_like(costs))[0]]).T
 
 
 def _minimise(evaluate: Callable[[Array, Array], tuple[Array, Array]], x: Array) -> Array:
@@ -110,7 +111,7 @@ def fit(model: str, choices: np.ndarray, starts: int = 10, seed: int = 0) -> np.
     first = np.random.default_rng(seed).uniform(0.05, 0.95, (starts, len(RANGES[model])))
 
     def evaluate(searches: Array, places: Array) -> tuple[Array, Array]:
-        blocks = np.resize(np.arange(len(searches)), (-(-len(searches) // LANES), LANES))
+        blocks = np.resize(np.arange(len(searches)), (-(-len(searches) // LANES[model]), LANES[model]))
         found = np.vstack([_with_slopes(model, places[some], searches[some] // starts, data) for some in blocks])
         return found[: len(searches), 0], found[: len(searches), 1:]
 
