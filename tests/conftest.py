@@ -1,4 +1,6 @@
+import gc
 import os
+import signal
 from pathlib import Path
 
 from hypothesis import HealthCheck, settings
@@ -6,6 +8,8 @@ from hypothesis import HealthCheck, settings
 # Tests keep their compiled kernels apart from the user's own cache.
 os.environ.setdefault("RLC_CACHE_DIR", str(Path(__file__).parents[1] / ".kernel_cache"))
 os.environ["MPLBACKEND"] = "Agg"
+gc.set_threshold(100_000, 20, 100)  # compiling makes many objects, and sweeping them often takes a sixth of the time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
 
 settings.register_profile(
     "rlc", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

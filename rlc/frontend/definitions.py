@@ -19,12 +19,12 @@ def with_definitions(names: Names, spec: ir.Algorithm) -> ir.Algorithm:
             definitions[name] = names.expr(item.parts[1], Scope("a definition", AT_TRANSITION))
     del names.report.diagnostics[mistakes:]
     inner = (part.parts[0].text for block in names.declared.blocks for part in block.walk() if part.rule == "let")
-    usable = tuple((name, value) for name, value in definitions.items() if _needs_no_more(value, spec))
+    known = {*spec.nodes, *(ir.Param(each.name) for each in spec.parameters), *(each.name for each in spec.tables)}
+    usable = tuple(item for item in definitions.items() if _needs(item[1]) <= known and not ir.sites([item[1]]))
     return replace(spec, definitions=usable, let_names=frozenset({*top_level, *inner, "delta", "target"}))
 
 
-def _needs_no_more(value: ir.Expr, spec: ir.Algorithm) -> bool:
-    needs = (node for node in ir.walk([value]) if isinstance(node, ir.Param | ir.ScheduleNumber) or node == ir.A_NEXT)
-    known = [*spec.nodes, *(ir.Param(parameter.name) for parameter in spec.parameters)]
-    has_tables = ir.tables_read(value) <= {table.name for table in spec.tables}
-    return has_tables and not ir.sites([value]) and all(node in known for node in needs)
+def _needs(value: ir.Expr) -> set[ir.Node | str]:
+    """Its parameters, a' if it reads that, and the names of its tables."""
+    given = (node for node in ir.walk([value]) if isinstance(node, ir.Param | ir.ScheduleNumber) or node == ir.A_NEXT)
+    return {*given, *ir.tables_read(value)}

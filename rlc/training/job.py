@@ -41,9 +41,7 @@ class Job:
     records: tuple[str, ...] = ()
     every: int | None = None
     until_stable: int | None = None
-    per_run: Mapping[str, np.ndarray] = field(
-        default_factory=dict
-    )  # parameters of which `configured` has only the first run's
+    per_run: Mapping[str, np.ndarray] = field(default_factory=dict)  # `configured` has the first run's
     keeps_choices: bool = False
 
     @property

@@ -112,7 +112,7 @@ def rewrite(path, header=None, arrays=None):
 @pytest.mark.parametrize(
     ("header", "arrays", "message"),
     [
-        ({"version": 2}, {}, "format version 2.*upgrade rlc"),
+        ({"version": 3}, {}, "format version 3.*upgrade rlc"),
         ({"edition": 3}, {}, "edition 3 of the language: upgrade rlc"),
         ({"format": "other"}, {}, "not a saved agent"),
         ({"params": None}, {}, "no proper 'params'"),
