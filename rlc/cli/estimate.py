@@ -45,13 +45,16 @@ def run(arguments: Namespace) -> int:
     with working():
         from rlc.fitting.estimate import estimate
         from rlc.project import load
-        from rlc.support.outputs import check_apart, check_output
+        from rlc.support.outputs import check_apart
+        from rlc.support.spreadsheets import check_frame_path
 
+        for path in (path for path in arguments.models if path.lower().endswith((".csv", ".tsv", ".parquet", ".xlsx"))):
+            raise InputError(f"{path} stands where a model should: give one trial file, last, with all the subjects")
         outputs = {"--out": arguments.out, "--trials": arguments.trials}
         specs = [load(model).path for model in arguments.models]
         inputs = [arguments.data, *specs, *options.settings(arguments).values()]
         for path in (path for path in outputs.values() if path is not None):
-            check_output(path, [each for each in inputs if isinstance(each, str)])
+            check_frame_path(path, [each for each in inputs if isinstance(each, str)])
         check_apart(outputs)
         found = estimate(arguments.models, arguments.data, **_coding(arguments), **fitting(arguments))
         found.to_csv(arguments.out, arguments.trials)
@@ -101,7 +104,9 @@ def _report(found: "Estimates", is_hierarchical: bool) -> None:
     import pandas as pd
 
     table, data = found.table, found.data
-    print(f"{data.name}: {counted(len(data.bounds) - 1, 'subject')}, {counted(len(data.steps), 'choice')}")
+    missed = len(data.data()) - len(data.steps) // data.steps_in_a_row
+    counts = f"{counted(len(data.bounds) - 1, 'subject')}, {counted(len(data.steps), 'choice')}"
+    print(f"{data.name}: {counts}" + f", {counted(missed, 'missed trial')}" * bool(missed))
     for word, labels in (("Actions", found.actions), ("States", found.states)):
         if len(labels) > 1:
             listed = ", ".join("(no column)" if label is None else repr(label) for label in labels[:20])
@@ -114,6 +119,8 @@ def _report(found: "Estimates", is_hierarchical: bool) -> None:
         print_frame(found.group if is_hierarchical else pd.DataFrame(rows))
     failed, alone = table[table["failure"] != ""], int((table["starts_agreed"] == 1).sum())
     notes = [f"{counted(alone, 'fit')} had a best that only one start found: try more --starts."] * bool(alone and rows)
+    for model in (model for model in found.fits if model.idle):
+        notes.append(f"These choices cannot tell {', '.join(model.idle)} of {model.name}, so that was not fitted.")
     for _, row in failed[:_SHOWN_FAILURES].iterrows():
         subject = ", ".join(f"{title} {row[title]!r}" for title in data.subjects) or "the subject"
         notes.append(f"{row['model']} could not be fitted to {subject}: {row['failure']}")

@@ -10,8 +10,8 @@ from rlc.cli.terminal import working
 from rlc.fitting.recover import recover
 from rlc.plots.pictures import check_plot_path
 from rlc.plots.recovery import plot_recovery
-from rlc.support.outputs import check_apart, check_output
-from rlc.support.spreadsheets import write_frames
+from rlc.support.outputs import check_apart
+from rlc.support.spreadsheets import check_frame_path, write_frames
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     with working(), watched_inputs(arguments, arguments.models) as inputs:
         env = options.environment(arguments)
-        for path, check in ((arguments.plot, check_plot_path), (arguments.out, check_output)):
+        for path, check in ((arguments.plot, check_plot_path), (arguments.out, check_frame_path)):
             if path is not None:
                 check(path, inputs())
         check_apart({"--plot": arguments.plot, "--out": arguments.out})

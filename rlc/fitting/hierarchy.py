@@ -97,7 +97,8 @@ def fit_together(model: Model, starts: int, seed: int, threads: int) -> Fits:
     z, scores, agreed, covariance = all_modes(starts, 0)
     values, rises = (each[..., 0] for each in ranges.from_line(group.mean + group.sd * z[..., None]))
     errors = rises * group.sd.T * np.sqrt(np.diagonal(covariance, 0, 1, 2))
-    scores -= np.log(group.sd * math.sqrt(math.tau)).sum()
+    centre, width = ranges.unscaled(group.mean, group.sd)
+    scores -= np.log(width * math.sqrt(math.tau)).sum()
     fits = judged(model, values, errors, np.zeros(z.shape, bool), agreed, scores)
 
     def evidence_of(subjects: np.ndarray) -> list[float]:
@@ -105,5 +106,5 @@ def fit_together(model: Model, starts: int, seed: int, threads: int) -> Fits:
 
     evidences = np.concatenate(in_batches(evidence_of, everyone, threads))
     low, median, high = (ranges.from_line(group.mean + k * group.sd)[0][:, 0] for k in (-1.96, 0, 1.96))
-    law = {"median": median, "low": low, "high": high, "mean": group.mean[:, 0], "sd": group.sd[:, 0]}
+    law = {"median": median, "low": low, "high": high, "mean": centre[:, 0], "sd": width[:, 0]}
     return replace(fits, group=law, evidence=evidences)

@@ -29,6 +29,7 @@ class Model:
     trials: Trials
     free: tuple[ir.Parameter, ...]
     q0: Any = None
+    idle: tuple[str, ...] = ()  # the parameters that would be free if these choices could tell them
     _own: threading.local = field(default_factory=threading.local, init=False)
 
     @property
@@ -93,7 +94,7 @@ def model_of(
         return model
     _refuse_staircases(name, [each for each in idle if _moves_total(model, each)])
     _refuse_flat(name, [] if named is None else idle)
-    return Model(name, configured, trials, tuple(p for p in free if p.name not in idle), q0)
+    return Model(name, configured, trials, tuple(p for p in free if p.name not in idle), q0, tuple(idle))
 
 
 def _refuse_staircases(model: str, names: Sequence[str]) -> None:
@@ -156,8 +157,10 @@ def _check_data(name: str, algorithm: ir.Algorithm, trials: Trials) -> None:
             given = ", ".join(repr(label) for label in labels[:6] if label is not None) + ", ..." * (len(labels) > 6)
             raise InputError(
                 f"{name} knows {word} by their numbers, but those of {trials.name} are words: "
-                f"give their order, as in {word}=[{given}] or with --{word}"
+                f"list {given} in the order that the spec means, from 0, with {word}= or --{word}"
             )
+    if _tells_apart(algorithm, ir.Kind.STATE):
+        _check_numbered_states(name, algorithm, trials)
     steps = trials.steps
     is_cut = steps["truncated"][:-1] & ~steps["terminated"][:-1] & ~steps["afresh"][1:]
     if algorithm.needs_next_action and is_cut.any():
@@ -165,6 +168,27 @@ def _check_data(name: str, algorithm: ir.Algorithm, trials: Trials) -> None:
             f"{name} learns from the next action, but the episode breaks off without one at data row "
             f"{trials.rows[is_cut.argmax()] + 1:,}: mark the step as terminated, or use `target: expectation`"
         )
+
+
+def _check_numbered_states(name: str, algorithm: ir.Algorithm, trials: Trials) -> None:
+    """Refuse a numbering that cannot be the one that the spec means."""
+    steps = trials.steps
+    met = {*np.flatnonzero(np.bincount(np.concatenate([steps["s"], steps["s_next"]]))).tolist()}
+    listed = ", ".join(
+        f"{i} is {'a step without a state column' if x is None else repr(x)}" for i, x in enumerate(trials.states[:6])
+    )
+    fix = f"Here {listed}. Give the columns of states (--column state=...), and their labels in order (--states)"
+    if absent := {*_named_states(algorithm)} - met:
+        raise InputError(f"{name} reads state {min(absent)}, which never occurs in {trials.name}. {fix}")
+    if trials.steps_in_a_row > 1 and steps["s"][:: trials.steps_in_a_row].all():
+        raise InputError(f"{name} knows states by their numbers, but no trial of {trials.name} starts in 0. {fix}")
+
+
+def _named_states(algorithm: ir.Algorithm) -> Iterator[int]:
+    for node in algorithm.nodes:
+        match node:
+            case ir.Const(number, ir.Kind.STATE) | ir.Op("member", (ir.Checked(ir.Const(number)), *_), ir.Kind.STATE):
+                yield int(number)
 
 
 def _tells_apart(algorithm: ir.Algorithm, kind: ir.Kind) -> bool:

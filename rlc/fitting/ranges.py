@@ -56,6 +56,14 @@ class Ranges:
         rises = np.select(np.broadcast_arrays(*cases, numbers)[:3], [share * (1 - share), grown, grown], 1.0)
         return self._anchor + self.scale * steps, self.scale * rises
 
+    def unscaled(self, mean: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A normal law of those numbers, as that of the plain logit, logarithm or value, whatever the default is."""
+        is_unbounded = ~(self.has_low | self.has_high)
+        shifted = mean + np.log(self.scale) * (1.0 * self.has_low - self.has_high)
+        return np.where(is_unbounded, self._anchor + self.scale * mean, shifted), np.where(
+            is_unbounded, self.scale, 1
+        ) * sd
+
 
 def spread_starts(count: int, dimensions: int, seed: int) -> np.ndarray:
     """(count, dimensions): each dimension has one in each of `count` equal parts, away from the very ends."""

@@ -48,6 +48,7 @@ class Recovery:
             own = estimates.table[estimates.table["model"] == model]
             for name, values in true.items():
                 columns = {"subject": np.arange(len(values)), "true": values, "recovered": own[name].to_numpy()}
+                columns["on_bound"] = np.array([name in names.split() for names in own["on_bound"]])
                 parts.append(pd.DataFrame({"model": model, "parameter": name, **columns}))
         return pd.concat(parts, ignore_index=True)
 
@@ -61,8 +62,9 @@ class Recovery:
             error = part["recovered"] - part["true"]
             with np.errstate(invalid="ignore", divide="ignore"):
                 row = {"correlation": part["true"].corr(part["recovered"]), "bias": error.mean()}
-            rows.append({"model": model, "parameter": name, **row, "rms_error": np.sqrt((error**2).mean())})
-        return pd.DataFrame(rows, columns=["model", "parameter", "correlation", "bias", "rms_error"])
+            row |= {"rms_error": np.sqrt((error**2).mean()), "on_a_bound": part["on_bound"].sum()}
+            rows.append({"model": model, "parameter": name, **row})
+        return pd.DataFrame(rows, columns=["model", "parameter", "correlation", "bias", "rms_error", "on_a_bound"])
 
     @cached_property
     def confusion(self) -> "pd.DataFrame":
@@ -105,7 +107,7 @@ def recover(
     spans, rounds = by_parameter("ranges", ranges, specs), {}
     pilots = {name: study.model(name, task.choices(name, {}, min(subjects, 8), seed)) for name in specs}
     for name in spans.keys() - {name for pilot in pilots.values() for name in pilot.names}:
-        raise InputError(f"{name} is not free, so it has no range to be drawn from: fix it with params (--set)")
+        raise InputError(f"{name} is not free, so it has no range to be drawn from: leave it out of ranges (--range)")
     if not any(pilot.free for pilot in pilots.values()):
         raise InputError("there is no free parameter to recover")
     for number, (name, pilot) in enumerate(pilots.items()):

@@ -69,6 +69,8 @@ def _locate(name: FilePath) -> Path:
         raise InputError(f"{path} is a folder, but one spec is needed")
     if len(path.parts) > 1 or path.suffix:
         raise InputError(f"there is no file {path}")
+    if user_path(beside := f"{name}{SUFFIX}").is_file():
+        raise InputError(f"there is no spec named '{name}' in ./specs: for the file here, write {beside}")
     raise InputError(f"there is no spec named '{name}': {suggest(str(name).lower(), _by_name())}")
 
 

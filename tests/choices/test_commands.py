@@ -48,6 +48,19 @@ def test_the_trials_are_never_overwritten(capsys):
     assert Path("trials.csv").read_bytes() == before and "trials.csv" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("delta_rule trials.csv --out e.xlsx", "must end in .csv"),
+        ("delta_rule more.csv trials.csv", "give one trial file"),
+        ("mine trials.csv", "write mine.rlc"),
+    ],
+)
+def test_mistakes(line, message, capsys):
+    Path("mine.rlc").write_text("target: max")
+    assert run(f"estimate {line}") == 2 and message in capsys.readouterr().err
+
+
 def test_recovery_is_written_and_drawn(capsys):
     line = "recover delta_rule two_rates --env restless_bandit --subjects 30 --trials 400 --range beta=4:10"
     assert run(f"{line} --plot r.png --out r.csv") == 0

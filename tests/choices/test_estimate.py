@@ -9,6 +9,7 @@ from scipy import optimize, special, stats
 
 import rlc
 from rlc import InputError
+from rlc.fitting.ranges import Ranges
 
 DELTA = "param alpha = 0.3 in [0, 1] {}\nparam beta = 5 in [0, 20] {}\npolicy: softmax(beta * Q[s])\n"
 DELTA += "update {{ Q[s, a] += alpha * (r - Q[s, a]) }}"
@@ -171,6 +172,25 @@ def test_a_hierarchical_fit_finds_the_group_and_better_estimates():
     assert together.comparison.loc[0, "integrated_bic"] == pytest.approx(4 * math.log(9600) - 2 * evidence, abs=1)
 
 
+@pytest.mark.parametrize(
+    ("ends", "plain"),
+    [("in (1, inf)", lambda x: np.log(x - 1)), ("in (-inf, 9]", lambda x: -np.log(9 - x)), ("", lambda x: x)],
+)
+def test_a_groups_mean_and_deviation_are_on_the_plain_line(ends, plain):
+    ranges = Ranges(
+        rlc.parse_spec(f"param k = 4 {ends}\nupdate {{ Q[s, a] = k }}\npolicy: softmax(Q[s])").parameters[-1:]
+    )
+    mean, sd = ranges.unscaled(np.array([[0.5]]), np.array([[2.0]]))
+    assert plain(ranges.from_line(np.array([[0.5, 2.5]]))[0][0]) == pytest.approx([mean.item(), (mean + sd).item()])
+
+
+def test_a_mark_among_the_rewards_is_refused_but_a_high_score_is_not(data):
+    marked = data.assign(reward=np.where(data.index == 5, -99, data["reward"]))
+    with pytest.raises(InputError, match=r"-99.* must be a reward like the others"):
+        rlc.estimate("delta_rule", marked, by="subject", missed=[-99])
+    assert len(rlc.estimate("delta_rule", marked.replace({"reward": {1: 50}}), by="subject").table) == 6
+
+
 def test_inputs_and_offers_come_from_columns():
     spec = rlc.parse_spec(
         "param k = 0 in [-5, 5]\ninput price[a]\npolicy: softmax(k * price[actions(s)])\nupdate { Q[s, a] = r }"
@@ -201,7 +221,16 @@ def test_refusals(data, model, options, message):
         rlc.estimate(model, data.query("subject == 0"), **options)
 
 
-def test_a_spec_that_knows_states_by_number_needs_the_order_of_words():
-    rows = pd.DataFrame({"c1": [0, 1], "s2": ["pink", "blue"], "c2": [1, 0], "r": [1, 0]})
-    with pytest.raises(InputError, match="knows states by their numbers"):
-        rlc.estimate("hybrid_two_step", rows, columns={"action": ["c1", "c2"], "state": [None, "s2"], "reward": "r"})
+@pytest.mark.parametrize(
+    ("state", "states", "message"),
+    [
+        ([None, "word"], None, "are words: list 'blue', 'pink' in the order"),
+        ([None, "s2"], [1, 2, 3], "reads state 1, which never occurs"),
+        (None, None, "reads state 2, which never occurs"),
+        (["s1", "s2"], [2, 3, 1], "no trial .* starts in 0"),
+    ],
+)
+def test_states_that_cannot_be_numbered_as_the_spec_means_are_refused(state, states, message):
+    rows = pd.DataFrame({"c1": [0, 1], "s1": 1, "s2": [2, 3], "word": ["pink", "blue"], "c2": [1, 0], "r": [1, 0]})
+    with pytest.raises(InputError, match=message):
+        rlc.estimate("hybrid_two_step", rows, columns={"action": ["c1", "c2"], "state": state}, states=states)

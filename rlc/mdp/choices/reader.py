@@ -19,6 +19,8 @@ from rlc.support.tables.near_misses import refuse_near_miss
 from rlc.support.tables.table import Table
 from rlc.support.validators import check_memory, check_size
 
+_MARKS = (-9999, -999, -99, 99, 999, 9999)
+
 
 def read_trials(
     data: Any,
@@ -57,6 +59,7 @@ def read_trials(
     sequences = in_sequence(table, schema.by, schema.reset, kept)
     steps = _steps(sequences, visits.arrays, choices.arrays[: schema.steps])
     steps["r"] = step_numbers(table, schema.rewards, kept, sequences.rows)
+    _refuse_marks_among_rewards(table, schema, kept, steps["r"])
     offers = _read_offers(table, schema, offered, steps, sequences.rows, choices, len(visits.labels))
     found = {name: each for name, each in schema.inputs.items() if each.is_in(table)}
     return Trials(
@@ -89,6 +92,17 @@ def _check_columns(table: Table, schema: TrialSchema) -> None:
             f"{table.name} has next states in {titles['next_state']!r}, but no states. Give their title, as in "
             f"{column_option('state', 'TITLE')}, or for a bandit {column_option('next_state', None)}"
         )
+
+
+def _refuse_marks_among_rewards(table: Table, schema: TrialSchema, kept: np.ndarray, rewards: np.ndarray) -> None:
+    """A run of nines that dwarfs all other rewards stands for none."""
+    if max(rewards.max(), -rewards.min()) < min(map(abs, _MARKS)):
+        return
+    usual = np.abs(rewards[~np.isin(rewards, _MARKS)]).max(initial=0)
+    marks = [mark for mark in _MARKS if 0 < usual < abs(mark) / 5]
+    rule = "a reward like the others. If it marks a lost one, empty that trial's choice; if it is real, scale them all"
+    for name in filter(None, schema.rewards):
+        table.require(name, ~(kept & np.isin(table.numbers(name, kept), marks)), rule)
 
 
 def _read_states(table: Table, schema: TrialSchema, kept: np.ndarray, listed: Listed | None) -> Numbered:
