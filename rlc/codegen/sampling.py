@@ -22,11 +22,11 @@ class Sampling(Stretches):
         if variant.picks_by_bits and len(uniform) == len(parts):
             masks = [self._bit_mask(part) for part in uniform]
             if test and variant.guesses:
-                guesses, state = self.use(GUESSES), self.text(expr.state)
+                guesses, state = self._guess_for(expr.state)
                 usual = self.assign("usual", f"rt.pick_as_before({masks[1]}, {width}, {word}, {guesses}, {state})")
                 self.emit(f"{action} = rt.pick({masks[0]}, {width}, {word}) if {test} else {usual}")
             elif variant.guesses and uniform[0].mask != ir.TRUE and not (expr.rounds or ir.sites([row])):
-                guesses, state = self.use(GUESSES), self.text(expr.state)
+                guesses, state = self._guess_for(expr.state)
                 self.emit(f"{action} = rt.pick_as_before({masks[0]}, {width}, {word}, {guesses}, {state})")
             else:
                 candidates = self.assign("candidates", f"{masks[0]} if {test} else {masks[1]}") if test else masks[0]
@@ -98,3 +98,7 @@ class Sampling(Stretches):
                 self.emit(f"{before} += {p}")
         with self.block(f"if {before} == 0.0:"):
             self._draw_any(state, word, action)
+
+    def _guess_for(self, state: ir.Expr) -> tuple[str, str]:
+        """Its array and its place. Over tiles the next state is near the last, so one guess serves them all."""
+        return self.use(GUESSES), "0" if self.module.variant.is_tiled else self.text(state)

@@ -90,5 +90,5 @@ class Variant:
 
     @property
     def guesses(self) -> bool:
-        """Whether to remember each state's last choice. A run alone has no other work to overlap."""
-        return self.picks_by_bits and not self.interleaved and not self.is_tiled
+        """Whether to remember the last choice, as a guess at the next. A run alone has no other work to overlap."""
+        return self.picks_by_bits and not self.interleaved
