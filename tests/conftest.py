@@ -15,3 +15,8 @@ settings.register_profile(
     "rlc", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("rlc")
+
+
+def pytest_sessionfinish():
+    """Spare pytest its last sweeps for garbage: xdist interrupts a worker that takes over five seconds to end."""
+    gc.freeze()
