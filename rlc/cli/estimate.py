@@ -104,9 +104,8 @@ def _report(found: "Estimates", is_hierarchical: bool) -> None:
     import pandas as pd
 
     table, data = found.table, found.data
-    missed = len(data.data()) - len(data.steps) // data.steps_in_a_row
     counts = f"{counted(len(data.bounds) - 1, 'subject')}, {counted(len(data.steps), 'choice')}"
-    print(f"{data.name}: {counts}" + f", {counted(missed, 'missed trial')}" * bool(missed))
+    print(f"{data.name}: {counts}" + f", {counted(data.missed, 'missed trial')}" * bool(data.missed))
     for word, labels in (("Actions", found.actions), ("States", found.states)):
         if len(labels) > 1:
             listed = ", ".join("(no column)" if label is None else repr(label) for label in labels[:20])

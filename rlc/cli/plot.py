@@ -32,7 +32,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--run", type=options.count, metavar="I", help="draw maps of this run, not of the mean Q")
     drawn = "with bins or tiles: the two dimensions of the observation that maps show; default: the first two"
     parser.add_argument("--dimensions", type=options.count, nargs=2, metavar=("I", "J"), help=drawn)
-    parser.add_argument("--at", action="append", metavar="I=VALUE", help="hold another there; default: in its middle")
+    parser.add_argument(
+        "--at", action="append", metavar="I=VALUE", help="hold another there; default: where most was learned"
+    )
     parser.add_argument("--record", action="append", metavar="NAMES", help="draw just these records")
     parser.add_argument("--smooth", type=options.count, metavar="N", help="episodes or bins in a point of a curve")
     parser.add_argument("--ylim", type=float, nargs=2, metavar=("LOW", "HIGH"), help="the vertical range")

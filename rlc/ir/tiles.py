@@ -13,6 +13,7 @@ weights of its state's tiles, added in the order of the tilings.
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from rlc.ir.expressions import Eligibility, Expr, Named, Op, walk
 
@@ -69,7 +70,8 @@ class Tiling:
         shifted = ([(x + j * (2 * i + 1) % k) // k for i, x in enumerate(places)] for j in range(k))
         return [_number([j, *tile], (k, *self.sides)) for j, tile in enumerate(shifted)]
 
-    def bin_of(self, cell: int) -> int:
+    def bin_of(self, cell: Any) -> Any:
+        """Of one cell, or of each in an int64 array."""
         return _number([x // self.tilings for x in _digits(cell, self.cell_counts)], self.counts)
 
     def centre(self, cell: int) -> tuple[float, ...]:

@@ -62,7 +62,7 @@ class Plane:
     @cached_property
     def rows(self) -> np.ndarray:
         """The row of q at each observation."""
-        return np.vectorize(self.coding.tiling.bin_of)(self.coding.cells(self.observations))
+        return self.coding.tiling.bin_of(self.coding.cells(self.observations))
 
     def q(self, design: Design, cell: Cell, learned: Mapping[str, np.ndarray]) -> np.ndarray:
         """At each observation. The weights of tiles give finer values than q does, if they are all that it takes."""

@@ -57,7 +57,7 @@ class Choices:
             order = np.argsort(np.concatenate([chunk["run"] for chunk in chunks]), kind="stable")
             columns = {name: np.concatenate([chunk[name] for chunk in chunks])[order] for name in STEP.names or ()}
             if tiling:
-                columns |= {name: _bins(columns[name], tiling) for name in ("state", "next_state")}
+                columns |= {name: tiling.bin_of(columns[name]) for name in ("state", "next_state")}
             self._columns, self._chunks = columns, {}
         return dict(self._columns)
 
@@ -65,8 +65,3 @@ class Choices:
         with _COUNTING:
             self._count += steps
         check_choices_fit(self._count)
-
-
-def _bins(cells: np.ndarray, tiling: ir.Tiling) -> np.ndarray:
-    distinct, places = np.unique(cells, return_inverse=True)
-    return np.array([tiling.bin_of(cell) for cell in distinct.tolist()])[places]

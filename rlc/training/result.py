@@ -138,7 +138,7 @@ class Result:
     def final_state(self) -> np.ndarray:
         """(runs,): the state that each run's last step led to."""
         states, tiling = self.measures["final_state"], self.job.algorithm.tiling
-        return np.array([tiling.bin_of(cell) for cell in states.tolist()]) if tiling else states
+        return tiling.bin_of(states.astype(np.int64)) if tiling else states
 
     @property
     def stable(self) -> np.ndarray:

@@ -76,6 +76,7 @@ def read_trials(
         inputs={name: read_input(table, name, found[name], choices.labels, sequences.rows, offers) for name in found},
         unordered=frozenset(name for name, each in (("states", visits), ("actions", choices)) if each.is_unordered),
         path=table.path,
+        missed=len(table) - len(sequences.rows),
     )
 
 

@@ -32,3 +32,4 @@ class Trials:
     inputs: Mapping[str, np.ndarray] = field(default_factory=dict)  # (steps,) or (steps, actions) float64, by name
     unordered: frozenset[str] = frozenset()  # "states" and "actions", if they are words whose order nobody has given
     path: Path | None = None
+    missed: int = 0  # the data rows without steps
