@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext
 from rlc import ir
 from rlc.codegen.lowering import VECTOR_FUNCTIONS, VECTOR_OPERATORS
 from rlc.codegen.module import Module
+from rlc.codegen.simd_forms import flag_of, spelled_out
 from rlc.codegen.statements import Statements
 from rlc.codegen.terms import ATOM, Term, operation
 from rlc.ir import Expr, Kind, Op
@@ -90,31 +91,21 @@ class Packed(Statements):
         return Term(f"{_CALLS[expr.name]}({', '.join(self._pack(arg).text for arg in expr.args)})")
 
 
-def _flag(name: str, *args: Expr) -> Expr:
-    return Op(name, args, Kind.FLAG)
-
-
 def _simpler(expr: Expr) -> Expr | None:
     """The same in operations that SIMD has, if it needs that."""
     match expr:
         case ir.If(condition, then, otherwise) if expr.kind is Kind.FLAG:
-            return _flag("or", _flag("and", condition, then), _flag("and", _flag("not", condition), otherwise))
+            return flag_of("or", flag_of("and", condition, then), flag_of("and", flag_of("not", condition), otherwise))
         case Op("==" | "!=" as name, args) if args[0].kind is Kind.FLAG:
-            return _flag(name, *(Op("number", (arg,)) for arg in args))
+            return flag_of(name, *(Op("number", (arg,)) for arg in args))
         case Op("!=", args):
-            return _flag("not", _flag("==", *args))
-        case Op("isnan", (value,)):
-            return _flag("!=", value, value)
-        case Op("isfinite", (value,)):
-            return _flag("<", Op("abs", (value,)), ir.Const(float("inf")))
+            return flag_of("not", flag_of("==", *args))
         case Op("is_outside", (value, size)):
-            return _flag("not", _flag("and", _flag(">=", value, ir.ZERO), _flag("<", value, Op("number", (size,)))))
-        case Op("number", (value,)):
-            return ir.If(value, ir.ONE, ir.ZERO) if value.kind is Kind.FLAG else value
-        case Op("flushed", (value,)):
-            return ir.If(_flag("<", Op("abs", (value,)), ir.Const(ir.SMALLEST_TRACE)), ir.ZERO, value)
+            return flag_of(
+                "not", flag_of("and", flag_of(">=", value, ir.ZERO), flag_of("<", value, Op("number", (size,))))
+            )
         case Op("weighed", (factor, power)):
-            return ir.If(_flag("==", factor, ir.ZERO), ir.ZERO, Op("*", (factor, power)))
+            return ir.If(flag_of("==", factor, ir.ZERO), ir.ZERO, Op("*", (factor, power)))
         case Op("^", (base, ir.Const(2.0))):
             return Op("*", (base, base))
-    return None
+    return spelled_out(expr)

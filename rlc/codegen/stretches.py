@@ -3,7 +3,6 @@
 Left to itself, the compiler writes out short loops one entry at a time, and gives up where two rows may be the same.
 """
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,6 +11,7 @@ from rlc import ir
 from rlc.codegen.learner_parts import FAULT
 from rlc.codegen.loops import Loops
 from rlc.codegen.lowering import FOLDS, VECTOR_FUNCTIONS, VECTOR_OPERATORS
+from rlc.codegen.simd_forms import flag_of, spelled_out
 from rlc.codegen.terms import ATOM
 from rlc.ir import Expr, Kind
 
@@ -176,14 +176,11 @@ class _Stretch:
                 return self._lets[number]
             case ir.Read():
                 return f"rows.load({self._array(expr)}, {self._start}, {self._width})"
-            case ir.Op("number", (flag,)) if flag.kind is Kind.FLAG:
-                return self.row(ir.If(flag, ir.ONE, ir.ZERO))
-            case ir.Op("flushed", (value,)):
-                is_small = _flag("<", ir.Op("abs", (value,)), ir.Const(ir.SMALLEST_TRACE))
-                return self.row(ir.If(is_small, ir.ZERO, value))
+            case ir.Op("number" | "flushed") if simpler := spelled_out(expr):
+                return self.row(simpler)
             case ir.Op("member", (value, _) as args):  # `scatter` rounds it down
-                return self.row(ir.If(_flag("is_outside", *args), ir.ZERO, value))
-            case ir.Op("number", (value,)) | ir.Named(_, value):
+                return self.row(ir.If(flag_of("is_outside", *args), ir.ZERO, value))
+            case ir.Named(_, value):
                 return self.row(value)
             case ir.If(condition, then, otherwise):
                 return f"rows.select({self._bits(condition)}, {self.row(then)}, {self.row(otherwise)})"
@@ -214,20 +211,14 @@ class _Stretch:
             case ir.Op("not", (value,)):
                 return f"~{self._bits(value)}"
             case ir.Op("is_outside", (value, size)):
-                return f"~{self._bits(_flag('and', _flag('>=', value, ir.ZERO), _flag('<', value, size)))}"
-            case ir.Op("isnan", (value,)):
-                return self._bits(_flag("!=", value, value))
-            case ir.Op("isfinite", (value,)):
-                return self._bits(_flag("<", ir.Op("abs", (value,)), ir.Const(math.inf)))
+                return f"~{self._bits(flag_of('and', flag_of('>=', value, ir.ZERO), flag_of('<', value, size)))}"
+            case ir.Op("isnan" | "isfinite") if simpler := spelled_out(flag):
+                return self._bits(simpler)
             case ir.Op("!=", args):
                 return f"~{self.row(ir.Op('==', args))}"
             case ir.Op("and" | "or" as name, (first, second)):
                 return f"({self._bits(first)} {_BITWISE[name]} {self._bits(second)})"
         return self.row(flag)
-
-
-def _flag(name: str, *args: Expr) -> Expr:
-    return ir.Op(name, args, Kind.FLAG)
 
 
 def _positioned(index: Expr) -> tuple[Expr, ...]:
