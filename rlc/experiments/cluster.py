@@ -4,8 +4,9 @@ import itertools
 import logging
 import math
 import pickle
+import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -19,6 +20,8 @@ from rlc.mdp import Problem
 from rlc.project import parse_spec
 from rlc.support.diagnostics import InputError, RlcError
 from rlc.training.job import PROBLEM_PREFIX, make_job
+from rlc.training.train import Progress
+from rlc.training.workers import run_workers
 from rlc.version import __version__
 
 MAX_SUBMITTED = 2048  # shards that the scheduler holds at once
@@ -116,4 +119,23 @@ def unpack(packed: bytes, version: str) -> Shared:
 def work(shared: Shared, source: str, name: str, params: dict[str, Value], shard: Shard, threads: int) -> Outcome:
     problem = shipping.unpacked(shared.problems[shard.cell % len(shared.problems)])
     job = make_job(parse_spec(source, name), problem, params=params, **shared.options)
-    return train_shard(job, shard, shared.kept, threads)
+    return _while_wanted(lambda progress: train_shard(job, shard, shared.kept, threads, progress))
+
+
+def _while_wanted(train: Callable[[Progress], Outcome]) -> Outcome:
+    """Dask lets a cancelled task run on, so this one watches its own state. That also tells when the client dies."""
+    from distributed import Reschedule, get_worker
+
+    worker, stop, outcomes = get_worker(), threading.Event(), list[Outcome]()
+    task = worker.state.tasks[worker.get_current_task()]
+
+    def progress(_: float) -> None:
+        if stop.is_set():
+            raise CancelledError
+
+    def watch() -> None:
+        if task.state == "cancelled" and not outcomes:
+            raise Reschedule  # not an error, as Dask also cancels a task for a moment when another worker dies
+
+    run_workers(1, lambda _: outcomes.append(train(progress)), watch, stop)
+    return outcomes[0]

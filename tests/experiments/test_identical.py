@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import time
 from random import uniform
 
 import gymnasium
@@ -156,3 +157,23 @@ def test_a_class_that_is_sent_by_value_draws_from_the_workers_own_global_generat
 
     request = {"algorithms": "sarsa", "mdp": Coin, "runs": 2, "episodes": 30}
     xarray.testing.assert_identical(rlc.sweep(**request, executor=client), rlc.sweep(**request))
+
+
+def test_an_interrupted_sweep_stops_its_workers(client, monkeypatch):
+    def training(dask_worker):
+        return any(key.startswith("work") for key in dask_worker.active_keys)
+
+    def wait_until_training_is(wanted):
+        deadline = time.monotonic() + 60
+        while any(client.run(training).values()) != wanted:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    def interrupt(_):
+        wait_until_training_is(True)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(distributed.as_completed, "__next__", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        rlc.sweep(**REQUEST | {"steps": 10**13}, executor=client)
+    wait_until_training_is(False)
