@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import xarray
 
 Variables = dict[str, tuple[tuple[str, ...], Any]]  # each one's own dimensions, and its values in every cell
+_LARGEST_INTEGER = 2**31 - 1
 
 
 def to_dataset(gathered: GatheredRuns) -> "xarray.Dataset":
@@ -47,7 +48,19 @@ def to_dataset(gathered: GatheredRuns) -> "xarray.Dataset":
         attributes["exact_gamma"] = design.judged_at
     if gathered.runs_missing:
         attributes["missing_runs"] = gathered.runs_missing
-    return xarray.Dataset(variables, coords, attributes | {"design": json.dumps(design.record)})
+    return _fit_for_netcdf(xarray.Dataset(variables, coords, attributes | {"design": json.dumps(design.record)}))
+
+
+def _fit_for_netcdf(data: "xarray.Dataset") -> "xarray.Dataset":
+    """NetCDF holds no mixture of numbers and text, and its classic format no integer beyond 32 bits."""
+    for variable in data.variables.values():
+        if variable.dtype == object:
+            variable.encoding["dtype"] = variable.values.astype(str).dtype
+        elif variable.dtype.kind in "iu" and variable.values.max(initial=0) > _LARGEST_INTEGER:
+            variable.encoding["dtype"] = np.dtype(np.float64)
+    large = {name: value for name, value in data.attrs.items() if isinstance(value, int) and value > _LARGEST_INTEGER}
+    data.attrs |= {name: str(value) for name, value in large.items()}
+    return data
 
 
 def _runs(gathered: GatheredRuns) -> Variables:

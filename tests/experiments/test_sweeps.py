@@ -10,6 +10,7 @@ import rlc
 from rlc.experiments.experiment import make_experiment
 from rlc.experiments.gathering import GatheredRuns
 from rlc.experiments.measures import train_shard
+from rlc.training.result import Result
 from tests.experiments.common import AMPLIFIED, record_training, refuse_to_train, small_shards
 from tests.live_blackjack import live_blackjack
 
@@ -49,6 +50,24 @@ def test_a_grid_mixes_numbers_and_schedules():
     for alpha in (0.5, "1 / pair_visits"):
         alone = rlc.train("q_learning", "cliff", params={"alpha": alpha}, **SMALL)
         np.testing.assert_array_equal(data.returns.sel(algorithm="q_learning", alpha=alpha), alone.returns)
+
+
+@pytest.mark.parametrize("summary", [False, True])
+def test_schedules_among_numbers_and_a_large_seed_are_saved_as_netcdf(summary, tmp_path):
+    grid, request = {"alpha": [0.5, "1 / pair_visits"]}, SMALL | {"seed": 2**64 - 1, "summary": summary}
+    data = rlc.sweep("q_learning", "cliff", grid, out=tmp_path / "out", **request)
+    for each in (data, rlc.open_results(tmp_path / "out"), data.isel(alpha=[1, 0])):
+        each.to_netcdf(tmp_path / "data.nc")
+        saved = xarray.load_dataset(tmp_path / "data.nc")
+        xarray.testing.assert_equal(saved.sel(alpha="0.5", drop=True), data.sel(alpha=0.5, drop=True))
+        assert int(saved.attrs["seed"]) == 2**64 - 1
+
+
+def test_billions_of_steps_are_saved_as_netcdf(tmp_path, monkeypatch):
+    monkeypatch.setattr("rlc.experiments.measures.run_job", lambda job, runs, *_: Result.blank(job, runs))
+    data = rlc.sweep("q_learning", "cliff", runs=1, steps=10**13)
+    data.to_netcdf(tmp_path / "data.nc")
+    xarray.testing.assert_equal(xarray.load_dataset(tmp_path / "data.nc"), data)
 
 
 def test_an_algorithm_without_a_parameter_is_trained_once_and_repeats_along_it(monkeypatch):
