@@ -10,8 +10,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from rlc.experiments.archives import shard_archive, shard_in
 from rlc.experiments.design import Design, Shard
 from rlc.experiments.experiment import Experiment, given_q0
@@ -24,6 +22,7 @@ from rlc.support.archives import Archive, DamagedError, NewerFormatError, check_
 from rlc.support.diagnostics import InputError
 from rlc.support.experiment_folder import FORMAT, INITIAL_VALUES, LOCK, MANIFEST, PROBLEM, SHARDS, VERSION
 from rlc.support.files import DRAFT_SUFFIX, replacing
+from rlc.support.locks import locked
 from rlc.support.outputs import check_access
 from rlc.support.paths import FilePath, user_path
 from rlc.version import __version__
@@ -130,10 +129,9 @@ def resumed(
     folder, design = user_path(path), experiment.design
     _check_free_or_same(folder, design)  # before anything is put there, the lock included
     check_access(folder / MANIFEST)
-    folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(folder / LOCK).acquire(timeout=0)
-    except Timeout:
+        lock = locked(folder / LOCK, wait=False)
+    except TimeoutError:
         raise InputError(f"another process is writing results to {folder}") from None
     with lock:
         _check_free_or_same(folder, design)

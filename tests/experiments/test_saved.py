@@ -1,3 +1,4 @@
+import errno
 import json
 import shutil
 from pathlib import Path
@@ -12,6 +13,7 @@ from rlc.experiments.store import open_store
 from rlc.mdp import resolve
 from rlc.support.archives import write_archive
 from tests.experiments.common import contents, record_training, refuse_to_train, small_shards
+from tests.support.lockless import refuse_flock
 
 EXAMPLES = Path(__file__).parent / "format_1"
 REQUEST = {"algorithms": "sarsa", "mdp": "cliff", "grid": {"alpha": [0.1, 0.5]}, "runs": 24, "episodes": 10}
@@ -128,6 +130,16 @@ def test_the_users_own_files_are_left_alone(name, tmp_path):
 def test_one_process_writes_to_a_folder_at_a_time(tmp_path):
     with FileLock(tmp_path / ".rlc-lock"), pytest.raises(rlc.InputError, match="another process"):
         rlc.sweep(**REQUEST, out=tmp_path)
+
+
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_folder_without_flock_is_saved_in_by_one_at_a_time(code, tmp_path, monkeypatch):
+    def second_writer(_):
+        with pytest.raises(rlc.InputError, match="another process"):
+            rlc.sweep(**REQUEST, out=tmp_path)
+
+    refuse_flock(monkeypatch, tmp_path, code)
+    assert rlc.sweep(**REQUEST, out=tmp_path, progress=second_writer).identical(rlc.open_results(tmp_path))
 
 
 def test_the_folder_alone_is_enough_to_repeat_a_run(tmp_path):
