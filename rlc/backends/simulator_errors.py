@@ -4,8 +4,6 @@ import linecache
 import re
 from pathlib import Path
 
-import numpy as np
-
 from rlc.mdp.simulators.rules import Rules
 from rlc.mdp.simulators.uses import place
 from rlc.reference import Draws, SplitMix64
@@ -67,7 +65,7 @@ def try_out(rules: Rules, steps: int) -> list[bool]:
     for _ in range(steps):
         if at is None or ends[-1]:
             at = rules.start(rng, at)
-        at, _, terminated = rules.move(at, int(rng.choice(np.flatnonzero(rules.mask(at.state)))), rng)
+        at, _, terminated = rules.move(at, rules.any_action(at.state, rng), rng)
         ends.append(terminated)
     return ends
 

@@ -17,7 +17,7 @@ from rlc.backends.simulator_errors import not_compilable, try_out
 from rlc.codegen.variant import SimulatorForm
 from rlc.mdp.simulators.params import params_class
 from rlc.mdp.simulators.pinning import COPY, empty_copy, fill, namespace
-from rlc.mdp.simulators.rules import FORMS, Rules
+from rlc.mdp.simulators.rules import Rules
 from rlc.mdp.simulators.uses import Use, place
 from rlc.project.runtime_files import Flavour
 from rlc.support.caching import digest, remembered
@@ -32,6 +32,7 @@ def compiled_form(rules: Rules, flavour: Flavour = "cpu") -> SimulatorForm:
         raise InputError(f"{rules.name} cannot be compiled at {rules.pinned.obstacle}")
     draws, numbering = runtime_module("draws", flavour), rules.numbering
     kinds = [f"{name}: {numba.typeof(value)}" for name, value in rules.params.items()]
+    kinds += [f"{len(rules.seat.actions)} players"] if rules.seat else []
     inputs = rules.pinned.digest, str(numbering.states), *kinds, draws.__name__, _own_code()
     name = f"rlc_simulator_{digest(*inputs)}"
 
@@ -120,6 +121,8 @@ class _Typing:
 
         self.rules, self._register = rules, partial(_register, rules, name, flavour)
         self.types = {"rng": runtime_module("draws", flavour).RNG, "p": numba.typeof(rules.p), "action": numba.int64}
+        if rules.seat:
+            self.types |= {"player": numba.int64, "actions": numba.typeof((0,) * len(rules.seat.actions))}
 
     def work_out(self) -> tuple[bool, bool, list[bool], bool]:
         """Whether they allocate, the state is a tuple, each of its numbers is a float, and it is seen as a tuple."""
@@ -141,7 +144,7 @@ class _Typing:
             self.types["state"], before = types.Tuple(items) if is_tuple else items[0], reals
             answer, wanted = self._returned(module, "step"), "(next state, reward, terminated)"
             self._require(isinstance(answer, types.BaseTuple) and len(answer) == 3, "step", wanted)
-            _, (_, is_inexact) = self._form(types.Tuple(answer[1:]), "step", wanted)
+            _, (_, is_inexact) = self._form(types.Tuple([self._reward(answer[1]), answer[2]]), "step", wanted)
             self._require(not is_inexact, "step", "True or False for terminated")
             later = {"step": answer[0]} | ({"restart": self._returned(module, "restart")} if rules.restarts else {})
             for role, state in later.items():
@@ -156,8 +159,21 @@ class _Typing:
             self._form(types.Tuple([self._returned(module, "legal")]), "legal", "True or False")
         return is_tuple, reals, is_seen_as_tuple
 
+    def _reward(self, paid: Any) -> Any:
+        """The type of one, where a game pays a tuple, a list or an array of them."""
+        from numba import types
+
+        if not (seat := self.rules.seat):
+            return paid
+        wanted = f"a reward for each of the {len(seat.actions)} players"
+        if isinstance(paid, types.List) or (isinstance(paid, types.Array) and paid.ndim == 1):
+            return paid.dtype
+        is_tuple, reals = self._form(paid, "step", wanted)
+        self._require(is_tuple and len(reals) == len(seat.actions), "step", wanted)
+        return paid[0]
+
     def _returned(self, module: Any, role: str) -> Any:
-        function, arguments = getattr(module, role), tuple(self.types[name] for name in FORMS[role])
+        function, arguments = getattr(module, role), tuple(self.types[name] for name in self.rules.forms[role])
         function.get_call_template(arguments, {})  # compiles it, with any defaults filled in
         fitting = (each for each in function.nopython_signatures if each.args[: len(arguments)] == arguments)
         return next(fitting).return_type

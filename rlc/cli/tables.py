@@ -37,6 +37,8 @@ def print_table(design: Design, rows: Sequence[Row], ranked_by: str | None = Non
     print(f"\n{ranking}{spread}Final is the last tenth of training.")
     if design.compares and design.runs > 1:
         print("A difference that is smaller than its ± may be chance.")
+    if design.seats:
+        print("The greedy reward is that of a step, as the learned greedy policies play on from the end of training.")
     for note in _notes_on_monitors(design):
         print(note)
     if design.exact:

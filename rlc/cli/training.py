@@ -15,7 +15,7 @@ from rlc.experiments.export import check_csv_path, export_csv
 from rlc.experiments.gathering import GatheredRuns
 from rlc.experiments.ranking import check_measure, ranked
 from rlc.experiments.sweeps import carry_out
-from rlc.mdp import LiveEnvironment, Problem
+from rlc.mdp import LiveEnvironment, Players, Problem
 from rlc.plots.pictures import check_plot_path
 from rlc.support.diagnostics import InputError
 from rlc.support.experiment_folder import belongs_to
@@ -24,11 +24,12 @@ from rlc.support.paths import FilePath, user_path
 from rlc.training.job import PROBLEM_PREFIX
 
 EPISODES, STEPS = 500, 100_000
+_ALGORITHMS = "the name or path of a spec; in a game, one for all players, or one for each between commas"
 GridValues = dict[str, list[Value]]
 
 
 def add_training(parser: ArgumentParser, picture: str) -> None:
-    parser.add_argument("algorithms", nargs="+", metavar="ALGORITHM", help="the name or path of a spec")
+    parser.add_argument("algorithms", nargs="+", metavar="ALGORITHM", help=_ALGORITHMS)
     options.add_environment(parser)
     add_coding(parser)
     add_count = partial(parser.add_argument, type=options.count, metavar="N")
@@ -61,7 +62,7 @@ def train_and_report(
     if arguments.csv is not None:
         check_csv_path(arguments.csv)  # before files are watched, as it reads this one
     farewell = "; the same command will resume" if arguments.out else ""
-    with working(farewell) as progress, watched_inputs(arguments, arguments.algorithms) as inputs:
+    with working(farewell) as progress, watched_inputs(arguments, _specs(arguments)) as inputs:
         experiment = _experiment(arguments, grid)
         _check_outputs(arguments, inputs())
         if experiment.design.has_tables and not arguments.out:
@@ -81,6 +82,15 @@ def train_and_report(
     finally:  # even if the reader, such as `head`, has gone
         _check_outputs(arguments, inputs())  # a live environment may have read more files as it was stepped
         _write_outputs(arguments, gathered, rank_by or "score")
+
+
+def _lineup(algorithm: str) -> list[str]:
+    """The specs between its commas."""
+    return [algorithm] if user_path(algorithm).is_file() else [name.strip() for name in algorithm.split(",")]
+
+
+def _specs(arguments: Namespace) -> list[str]:
+    return [name for algorithm in arguments.algorithms for name in _lineup(algorithm)]
 
 
 def _check_outputs(arguments: Namespace, inputs: list[FilePath]) -> None:
@@ -105,7 +115,7 @@ def _experiment(arguments: Namespace, grid: GridValues | None) -> Experiment:
         endless = not env.max_episode_steps and env.endless_state() is not None
         episodes, steps = (None, STEPS) if endless else (EPISODES, None)
     return make_experiment(
-        arguments.algorithms,
+        [Players(*names) if names[1:] else names[0] for names in map(_lineup, arguments.algorithms)],
         arguments.env if is_adjusted else env,
         env_options=options.environment_options(arguments, states) if is_adjusted else None,
         grid=grid,
@@ -131,7 +141,7 @@ def _write_outputs(arguments: Namespace, gathered: GatheredRuns, measure: str) -
 
         draw = (
             charts.plot_sensitivity
-            if gathered.design.grid and (measure != "score" or not gathered.design.records)
+            if gathered.design.varied and (measure != "score" or not gathered.design.records)
             else charts.plot_curves
         )
         draw(gathered.design, gathered.rows, arguments.plot, measure)

@@ -2,7 +2,7 @@
 
 import marshal
 import math
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,13 +14,15 @@ from jinja2.runtime import Context
 
 from rlc import ir
 from rlc.codegen import interface
+from rlc.codegen.games import GAME, Player, PlayerModule
 from rlc.codegen.lanes import Lanes
 from rlc.codegen.module import Module
 from rlc.codegen.monitors import OF_VALUES
+from rlc.codegen.naming import RESERVED, Names
 from rlc.codegen.scoring import Scoring
 from rlc.codegen.variables import Buffer, Code, Variable
 from rlc.codegen.variant import Variant
-from rlc.codegen.writer import Writer
+from rlc.codegen.writer import SpecWriter, Writer
 from rlc.passes import Rewritten, rewrite
 from rlc.passes.likelihood import likelihood_of
 from rlc.runtime.records import PACK
@@ -53,18 +55,28 @@ def generate(spec: ir.Spec, variant: Variant, runtime_version: str = "") -> Prog
     return _written(Module(rewritten, variant), runtime_version)
 
 
+def generate_game(modules: Sequence[PlayerModule]) -> Program:
+    """The loop that joins the modules of a game's players."""
+    writer, variant = Writer(Names(RESERVED[ir.Algorithm], marks_users=False)), modules[0].variant
+    players = [Player(number, module, writer.names) for number, module in enumerate(modules)]
+    text = _rendered(f"game_{variant.template}", writer, players=players, variant=variant, game=GAME)
+    return Program(text, (), (), writer.signatures, {}, {})
+
+
+def _rendered(template: str, writer: Writer, **context: object) -> str:
+    tools = {"writer": writer, "define": writer.define, "call": writer.call, "has": writer.has}
+    return _templates().get_template(f"{template}.py.j2").render(context | tools).strip() + "\n"
+
+
 def _written(module: Module, runtime_version: str) -> Program:
-    writer = Writer(module)
-    template = _templates().get_template(f"{module.variant.template}.py.j2")
-    text = template.render(
-        {part.name: part for part in module.parts},
+    writer = SpecWriter(module)
+    text = _rendered(
+        "seat" if module.variant.seated else module.variant.template,
+        writer,
+        **{part.name: part for part in module.parts},
         spec=module.spec,
         variant=module.variant,
         module=module,
-        writer=writer,
-        define=writer.define,
-        call=writer.call,
-        has=writer.has,
         lanes=Lanes(module) if module.variant.has_lanes else None,
         scoring=Scoring(module) if module.likelihood else None,
         PACK=PACK,
@@ -81,10 +93,10 @@ def _written(module: Module, runtime_version: str) -> Program:
         )
     named = [*module.parts[0].variables, *module.parameters.values()]
     return Program(
-        text=f"{text.strip()}\n",
+        text=text,
         parts=tuple(part.name for part in module.parts),
         state=tuple(module.state),
-        signatures={name: tuple(each.key for each in f.parameters) for name, f in writer.functions.items()},
+        signatures=writer.signatures,
         schedule_numbers={variable.key: number.value for number, variable in module.schedule_numbers.items()},
         spellings={variable.wish: module.name(variable) for variable in named},
         details=module.likelihood.details if module.likelihood else (),

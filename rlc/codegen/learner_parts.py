@@ -18,6 +18,7 @@ _ABOUT = {
     "count": "a count",
     "clock": "a clock",
     "input": "given",
+    "unused": "which only has the sizes of the problem",
     "trace": "the eligibility trace",
 }
 

@@ -7,7 +7,7 @@ from rlc.codegen import monitors
 from rlc.codegen.environments import environment_part
 from rlc.codegen.learner_parts import STREAM, learner_parts, packed
 from rlc.codegen.measures import Measure, measures_of
-from rlc.codegen.naming import INPUTS, OF_INIT, RESERVED, Namer
+from rlc.codegen.naming import INPUTS, OF_INIT, RESERVED, Names
 from rlc.codegen.variables import LEGAL, Buffer, Code, Part, Variable, table_key
 from rlc.codegen.variant import Variant
 from rlc.ir import N_ACTIONS, N_STATES
@@ -34,7 +34,9 @@ def held_rows(routine: ir.Routine, variant: Variant) -> list[ir.Expr]:
     return list(filter(is_slow, rows))
 
 
-class Module:
+class Module(Names):
+    """A function takes the learner's arrays, anything else, the step's inputs, the spec's numbers, and the masks."""
+
     def __init__(self, rewritten: Rewritten, variant: Variant) -> None:
         spec = rewritten.spec
         self.spec, self.routines, self.variant = spec, rewritten.routines, variant
@@ -60,12 +62,12 @@ class Module:
 
         first = [variable for part in self.parts for variable in part.variables]
         last = [*INPUTS.values(), *self.parameters.values(), *self.schedule_numbers.values(), LEGAL, self.legal_next]
-        self._places = {variable: place for place, variable in enumerate(first, -len(first))}
-        self._places |= {variable: place for place, variable in enumerate(last, 1)}
-        self._by_key = {variable.key: variable for variable in (*self._places, WIDTH, HEIGHT)}
+        places = {variable: place for place, variable in enumerate(first, -len(first))}
+        places |= {variable: place for place, variable in enumerate(last, 1)}
+        self._by_key = {variable.key: variable for variable in (*places, WIDTH, HEIGHT)}
         self.init_takes_names = bool(spec.size_parameters or spec.inputs or ir.Role.START in self.routines)
-        self.namer = Namer(RESERVED[type(spec)].union(OF_INIT if self.init_takes_names else ()))
-        self._names: dict[Variable, str] = {}
+        reserved = RESERVED[type(spec)].union(OF_INIT if self.init_takes_names else ())
+        super().__init__(reserved, not variant.is_built, places)
         for variable in sorted([*first, *last], key=lambda variable: not variable.is_users):
             self.name(variable)
         self.action = self.namer.fresh("b")  # in every loop over actions
@@ -76,24 +78,14 @@ class Module:
         names = variant.recording.names if variant.recording else ()
         self.measures = measures_of(algorithm, variant.records_masks, names, variant.watches)
         self.spares = monitors.spares(algorithm, names, [buffer for part in self.parts for buffer in part.buffers])
-        self.reach = monitors.Reach.of(algorithm) if variant.watches else None
+        self.reach = monitors.Reach.of(algorithm) if variant.watches and algorithm.has_greedy_policy else None
         self.parts += [monitors.recording_part(algorithm, names, list(self.spares.values()))] if names else []
-        self.parts += [monitors.watch_part()] if variant.watches else []
+        self.parts += [monitors.watch_part(bool(self.reach))] if variant.watches else []
+        self.parts += [monitors.GREEDY] if algorithm.has_greedy_policy and (variant.watches or variant.seated) else []
         self.parts += [monitors.CHOICES] if variant.keeps_choices else []
 
     def measure(self, name: str) -> Buffer:
         return next(measure.buffer for measure in self.measures if measure.name == name)
-
-    def name(self, variable: Variable) -> str:
-        if variable.key == variable.wish:
-            return variable.wish
-        if variable not in self._names:
-            is_marked = variable.is_users and not self.variant.is_built
-            self._names[variable] = self.namer.fresh(f"{variable.wish}_" if is_marked else variable.wish)
-        return self._names[variable]
-
-    def code(self, variable: Variable) -> Code:
-        return Code(self.name(variable), frozenset([variable]))
 
     def variable(self, key: str) -> Variable:
         """That of the learner or of the spec with this key."""
@@ -103,10 +95,6 @@ class Module:
         table = self.variable(table_key(name))
         assert isinstance(table, Buffer)
         return table
-
-    def in_order(self, variables: Iterable[Variable]) -> list[Variable]:
-        """The learner's arrays, anything else, the step's inputs, the spec's numbers, and the masks."""
-        return sorted(variables, key=lambda variable: (self._places.get(variable, 0), variable.key))
 
     def size(self, size: ir.Size, among: Iterable[Buffer]) -> Code | None:
         """n_states or n_actions, from the first of these arrays that has such an axis."""

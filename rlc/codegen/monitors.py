@@ -14,6 +14,7 @@ OF_ACTIONS = ("regret", "optimal_action")
 
 # The point of the curve in which the greedy policy last changed, and its sum by then.
 LAST_CHANGE = lanes_own("watch", "last_change", 2)
+GREEDY = Part("greedy", (lanes_own("greedy", "greedy_row", N_ACTIONS, is_scratch=True),))
 # Each lane's page of steps, and how much of it is filled.
 CHOICES = Part("choices", tuple(given("choices", "pages", "filled")))
 
@@ -41,18 +42,20 @@ def recording_part(algorithm: ir.Algorithm, names: tuple[str, ...], copies: list
     return Part("recording", (*variables, *copies))
 
 
-def watch_part() -> Part:
-    variables = (
+def watch_part(has_greedy_policy: bool) -> Part:
+    """A player without one only follows the count that the others keep."""
+    count = (
         *given("watch", "stable_steps"),
         lanes_own("watch", "stable_at", 1, dtype="int64", initial=NEVER),  # a step; never, until a value has changed
         LAST_CHANGE,
+    )
+    states = (
         lanes_own("watch", "first_q", N_STATES, N_ACTIONS, is_scratch=True),
-        lanes_own("watch", "watched_row", N_ACTIONS, is_scratch=True),
         lanes_own("watch", "greedy", N_STATES, dtype="uint32", is_scratch=True),
         lanes_own("watch", "touched", N_STATES + 2, dtype="uint32"),
         lanes_own("watch", "is_touched", N_STATES, dtype="bool"),
     )
-    return Part("watch", variables)
+    return Part("watch", count + states * has_greedy_policy)
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ underscore, which no word of a template does.
 """
 
 import keyword
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from rlc import ir
-from rlc.codegen.variables import Variable
+from rlc.codegen.variables import Code, Variable
 
 
 def identifier(name: str) -> str:
@@ -41,3 +41,26 @@ class Namer:
 
     def copy(self, also_taken: Iterable[str] = ()) -> "Namer":
         return Namer(self.reserved, {*self.taken, *also_taken})
+
+
+class Names:
+    """The name of each variable of a module, and their order in a function's parameters."""
+
+    def __init__(self, reserved: frozenset[str], marks_users: bool, places: Mapping[Variable, int] = {}) -> None:
+        self.namer, self._marks_users, self._places = Namer(reserved), marks_users, places
+        self._names: dict[Variable, str] = {}
+
+    def name(self, variable: Variable) -> str:
+        if variable.key == variable.wish:
+            return variable.wish
+        if variable not in self._names:
+            is_marked = variable.is_users and self._marks_users
+            self._names[variable] = self.namer.fresh(f"{variable.wish}_" if is_marked else variable.wish)
+        return self._names[variable]
+
+    def code(self, variable: Variable) -> Code:
+        return Code(self.name(variable), frozenset([variable]))
+
+    def in_order(self, variables: Iterable[Variable]) -> list[Variable]:
+        """By their places, which are 0 unless given, and then by their keys."""
+        return sorted(variables, key=lambda variable: (self._places.get(variable, 0), variable.key))

@@ -58,6 +58,7 @@ class Variant:
     watches: bool = False  # a run stops once its greedy policy is stable
     per_run: tuple[str, ...] = ()  # the parameters that are passed as arrays, with an entry for each run
     keeps_choices: bool = False
+    seated: bool = False  # the learner is one player of a game, whose loop calls this module's functions
 
     @property
     def known_sizes(self) -> dict[str, int]:

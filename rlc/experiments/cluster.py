@@ -12,14 +12,13 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from rlc.experiments import shipping
-from rlc.experiments.design import Design, Kept, Shard, Value
+from rlc.experiments.design import Design, Kept, Shard
 from rlc.experiments.experiment import Experiment
 from rlc.experiments.measures import Outcome, train_shard
 from rlc.experiments.threads import Deliver, Report
 from rlc.mdp import Problem
-from rlc.project import parse_spec
 from rlc.support.diagnostics import InputError, RlcError
-from rlc.training.job import PROBLEM_PREFIX, make_job
+from rlc.training.job import PROBLEM_PREFIX
 from rlc.training.train import Progress
 from rlc.training.workers import run_workers
 from rlc.version import __version__
@@ -31,7 +30,7 @@ WAITING_BYTES = 4 * 2**30  # of the tables in those shards' summaries, which may
 class Shared(NamedTuple):
     """What all the shards of an experiment need."""
 
-    problems: list[Problem | shipping.Parcel]  # cell i has problem i, counted round
+    problems: list[Problem | shipping.Parcel]  # training i has problem i, counted round
     options: dict[str, Any]  # of `make_job`
     kept: Kept
 
@@ -73,18 +72,16 @@ def run_on_cluster(
 
     def submit(count: int) -> None:
         for shard in itertools.islice(shards, count):
-            cell = design.cells[shard.cell]
-            params = {**cell.params, **experiment.jobs[shard.cell].configured.inputs}
-            spec = design.specs[cell.algorithm], cell.algorithm, params
-            future = client.submit(work, shared, *spec, shard, threads, pure=False)
+            future = client.submit(
+                work, shared, shipping.request_of(experiment, shard.cell), shard, threads, pure=False
+            )
             submitted[future] = shard
             finishing.add(future)
 
     try:
         submit(_most_submitted(design))
         for future in finishing:
-            outcome = future.result()
-            deliver(submitted.pop(future), outcome)
+            deliver(submitted.pop(future), future.result())
             future.release()
             report(0.0)
             submit(1)
@@ -106,7 +103,7 @@ def _packed(experiment: Experiment) -> bytes:
     """As bytes, because a task that cannot be unpickled would take its worker down."""
     design = experiment.design
     count = math.prod(len(values) for name, values in design.grid.items() if name.startswith(PROBLEM_PREFIX))
-    problems = [shipping.packed(experiment), *(job.env for job in experiment.jobs[1:count])]
+    problems = [shipping.packed(experiment), *(job.env for job in experiment.trainings[1:count])]
     return pickle.dumps(Shared(problems, experiment.options, design.kept))
 
 
@@ -116,17 +113,17 @@ def unpack(packed: bytes, version: str) -> Shared:
     return pickle.loads(packed)
 
 
-def work(shared: Shared, source: str, name: str, params: dict[str, Value], shard: Shard, threads: int) -> Outcome:
-    problem = shipping.unpacked(shared.problems[shard.cell % len(shared.problems)])
-    job = make_job(parse_spec(source, name), problem, params=params, **shared.options)
+def work(shared: Shared, request: shipping.Request, shard: Shard, threads: int) -> list[Outcome]:
+    problem = shipping.unpacked(shared.problems[shard.cell // len(request.learners) % len(shared.problems)])
+    job = request.job(problem, shared.options)
     return _while_wanted(lambda progress: train_shard(job, shard, shared.kept, threads, progress))
 
 
-def _while_wanted(train: Callable[[Progress], Outcome]) -> Outcome:
+def _while_wanted(train: Callable[[Progress], list[Outcome]]) -> list[Outcome]:
     """Dask lets a cancelled task run on, so this one watches its own state. That also tells when the client dies."""
     from distributed import Reschedule, get_worker
 
-    worker, stop, outcomes = get_worker(), threading.Event(), list[Outcome]()
+    worker, stop, outcomes = get_worker(), threading.Event(), list[list[Outcome]]()
     task = worker.state.tasks[worker.get_current_task()]
 
     def progress(_: float) -> None:

@@ -26,7 +26,7 @@ def to_dataset(gathered: GatheredRuns) -> "xarray.Dataset":
         array = np.asarray(by_cell)
         return array.reshape(*positions.shape, *array.shape[1:]) if len(array) == positions.size else array[positions]
 
-    coords: dict[str, Any] = {"algorithm": list(design.specs), "cell": (outer, positions)}
+    coords: dict[str, Any] = {"algorithm": design.algorithms, "cell": (outer, positions)}
     for name, values in design.grid.items():  # numbers stay numbers beside a schedule's text, so `.sel` finds both
         coords[name] = np.array(values, object if len(set(map(type, values))) > 1 else None)
     coords |= {name: np.arange(size) for name, size in design.sizes.items()}
@@ -84,7 +84,7 @@ def _table(gathered: GatheredRuns, variable: TableVariable, positions: np.ndarra
     means = np.full((*positions.shape, *variable.sizes.values()), np.nan)
     for position, cell in np.ndenumerate(positions):
         if (table := variable.tables.get(cell)) and cell in gathered.joined:
-            means[*position, *table.extent] = gathered.joined[cell].mean(table.measure)
+            means[*position, *table.extent] = gathered.joined[cell].mean(table.measure)[table.extent]
     return means
 
 

@@ -17,6 +17,7 @@ from rlc.training.budget import Budget
 
 Value = float | str  # a number, or the text of a schedule
 EXACT = ("policy_value", "q_error")
+PLAYER = "player"  # in a game, the last axis of the grid
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class TableRecord:
 
 @dataclass(frozen=True)
 class Cell:
-    """One algorithm with one setting of those grid parameters that it has."""
+    """One algorithm with one setting of those grid parameters that it has. In a game, one player of that."""
 
     algorithm: str
     settings: dict[str, Value]
@@ -49,6 +50,7 @@ class Cell:
     shard_runs: int
     tables: tuple[TableRecord, ...] = ()
     criteria: dict[str, str] = field(default_factory=dict)  # what each exact record is measured against, in words
+    spec: str = ""  # a player's own, as `algorithm` names those of all players
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Cell":
@@ -61,9 +63,9 @@ class Cell:
 
     @property
     def record(self) -> dict[str, Any]:
-        """Without `tables` and `criteria` if there are none, so that stored digests hold."""
-        record = {name: value for name, value in vars(self).items() if name not in ("tables", "criteria")}
-        record |= {"criteria": self.criteria} if self.criteria else {}
+        """Without `tables`, `criteria` and `spec` if there are none, so that stored digests hold."""
+        record = {name: value for name, value in vars(self).items() if name not in ("tables", "criteria", "spec")}
+        record |= {name: vars(self)[name] for name in ("criteria", "spec") if vars(self)[name]}
         return record | {"tables": list(map(vars, self.tables))} if self.tables else record
 
     @property
@@ -82,7 +84,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Shard:
-    """Consecutive runs of one cell: the unit of work, and of saving."""
+    """Consecutive runs of one cell: the unit of saving. With those of its game's other players, the unit of work."""
 
     cell: int
     first_run: int
@@ -99,6 +101,7 @@ class Kept:
     tables: frozenset[str]  # by name
     records: dict[str, str]  # the measure of each that is one number at a point
     pairs_runs: bool
+    q_shape: tuple[int, int]  # a player with fewer states or actions is padded to it
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,7 @@ class ProblemRecord:
 
 @dataclass(frozen=True)
 class Design:
-    specs: dict[str, str]  # each algorithm's text, by name
+    specs: dict[str, str]  # the text of each, by name
     problem: ProblemRecord
     seed: int
     runs: int
@@ -133,6 +136,8 @@ class Design:
     records: list[str] | None = None  # those that are one number at a point; the others are among the cells' tables
     until_stable: int | None = None
     states: dict[str, Any] | None = None  # the bins or tiles
+    seats: list[list[int]] | None = None  # of a game: each player's numbers of states and actions
+    profit_gain: bool = False  # whether the game has one
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Design":
@@ -158,7 +163,22 @@ class Design:
     @cached_property
     def kept(self) -> Kept:
         tables = frozenset(table.name for cell in self.cells for table in cell.tables)
-        return Kept(self.summary, self.exact_gamma, self.masks, tables, self.record_measures, self.compares)
+        q_shape = self.problem.n_states, self.problem.n_actions
+        return Kept(self.summary, self.exact_gamma, self.masks, tables, self.record_measures, self.compares, q_shape)
+
+    @cached_property
+    def algorithms(self) -> list[str]:
+        return list(dict.fromkeys(cell.algorithm for cell in self.cells))
+
+    @property
+    def players(self) -> int:
+        """So many consecutive cells are trained together."""
+        return len(self.seats) if self.seats else 1
+
+    @property
+    def varied(self) -> dict[str, list[Value]]:
+        """The grid that was asked for."""
+        return {name: values for name, values in self.grid.items() if not (self.seats and name == PLAYER)}
 
     @property
     def compares(self) -> bool:
@@ -220,6 +240,7 @@ class Design:
         """What is recorded of each run of every cell, and the dimensions that it has."""
         curves = {"returns": ("episode",), "lengths": ("episode",)} if self.episodes else {"rewards": ("step",)}
         numbers = ["score", "final", "steps", "episodes", *(EXACT if self.exact else ())]
+        numbers += ["greedy_reward", *["profit_gain"] * self.profit_gain] if self.seats else []
         numbers += (["stable"] if self.summary else ["stable", "final_state"]) if self.until_stable else []
         records = dict.fromkeys(self.record_measures.values(), ("point",))
         tables = dict.fromkeys(["q", "legal"] if self.masks else ["q"], ("state", "action"))
@@ -233,7 +254,7 @@ class Design:
 
     def positions(self) -> np.ndarray:
         """The cell at each (algorithm, grid values...). One stands at every value of a parameter that it lacks."""
-        found = np.empty((len(self.specs), *map(len, self.grid.values())), np.int64)
+        found = np.empty((len(self.algorithms), *map(len, self.grid.values())), np.int64)
         first = 0
         for row, (_, group) in enumerate(itertools.groupby(self.cells, lambda cell: cell.algorithm)):
             cells = list(group)

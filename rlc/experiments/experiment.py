@@ -4,26 +4,27 @@ import hashlib
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from rlc.experiments.design import Cell, Design, ProblemRecord, Value
+from rlc.experiments.design import PLAYER, Cell, Design, ProblemRecord, Value
+from rlc.experiments.entrants import Entrants, job_for
 from rlc.experiments.measures import FINAL_PART, exact_measures
 from rlc.experiments.memory import check_size
 from rlc.experiments.own_tables import recorded_tables
-from rlc.mdp import MDP, AnyProblem, Coding, resolve
-from rlc.project import Params, SpecSource
-from rlc.project.several import by_parameter, named_specs
+from rlc.mdp import MDP, AnyProblem, Coding, Players, resolve
 from rlc.support.caching import digest
 from rlc.support.diagnostics import InputError
 from rlc.support.validators import whole
 from rlc.training.arguments import MAX_SEED, initial_values
 from rlc.training.cpu import LANES
-from rlc.training.job import PROBLEM_PREFIX, Job, check_runs, make_job, problem_settings
+from rlc.training.games.job import AnyJob, jobs_of
+from rlc.training.games.settings import keys_for, own_key, refuse_players
+from rlc.training.job import PROBLEM_PREFIX, Job, check_runs, problem_settings
 from rlc.training.recording import record_names, refusals
 from rlc.training.result import Result, bytes_per_run
 
@@ -39,16 +40,24 @@ class Experiment:
     design: Design
     env: AnyProblem  # that of the first cell
     options: dict[str, Any]  # of `make_job`, the same in every cell
-    jobs: list[Job]  # one for each cell
+    trainings: list[AnyJob]  # one for each cell or, in a game, for the cells of all its players
     valueless: set[str]  # the exact measures that none of the algorithms has
+
+    @property
+    def jobs(self) -> list[Job]:
+        """One for each cell."""
+        return [job for training in self.trainings for job in jobs_of(training)]
+
+    def training(self, cell: int) -> AnyJob:
+        return self.trainings[cell // self.design.players]
 
 
 def make_experiment(
-    algorithms: SpecSource | Iterable[SpecSource],
+    algorithms: Any,
     env: Any,
     *,
     grid: Mapping[str, Iterable[Value]] | None = None,
-    params: Params | None = None,
+    params: Any = None,
     runs: int | None = None,
     summary: bool = False,
     exact: bool = False,
@@ -56,48 +65,55 @@ def make_experiment(
     **options: Any,
 ) -> Experiment:
     """`options` go to `make_job`: the budget, seed, time limit and so on."""
-    specs = named_specs(algorithms)
     (params, problem_params), (grid, problem_grid) = problem_settings(params), problem_settings(grid)
-    fixed = by_parameter("params", params, specs)
-    grid = by_parameter("grid", grid, specs)
-    for name in grid.keys() & {name for spec in specs.values() for name in spec.inputs}:
-        raise InputError(f"a grid cannot vary the input {name}: scale it by a parameter, or sweep each array alone")
-    axes = {name: _axis(name, values) for name, values in grid.items()}
     problem_axes = {
         PROBLEM_PREFIX + name: _axis(PROBLEM_PREFIX + name, values) for name, values in problem_grid.items()
     }
     given = [*(env_options or {}), *problem_params, *problem_grid]
-    for name in (*(fixed.keys() & axes.keys()), *(PROBLEM_PREFIX + name for name in given if given.count(name) > 1)):
-        raise InputError(f"{name} is both set to one value and varied in the grid, or set twice: leave out one of them")
-    if (size := len(specs) * math.prod(map(len, (axes | problem_axes).values()))) > MAX_CELLS:
-        raise InputError(f"the grid has {size:,} settings, past the limit of {MAX_CELLS:,}")
-    problems = _problems(env, {**(env_options or {}), **problem_params}, problem_axes, options.get("seed", 0))
-    problem = next(iter(problems.values()))
-    runs = check_runs(problem, runs)
+    _refuse_twice(PROBLEM_PREFIX + name for name in given if given.count(name) > 1)
+    _check_cells(1, problem_axes)
+    made = _problems(env, {**(env_options or {}), **problem_params}, problem_axes, options.get("seed", 0))
+    place, problem = next(made)
+    entrants = Entrants(algorithms, problem)
+    if not problem.seats:
+        refuse_players(problem, params, options.get("q0"))
+    elif exact:
+        raise InputError(f"{problem.name} is a game, which has no exact values: see each player's greedy_reward")
+    fixed, grid = entrants.settings("params", params), entrants.settings("grid", grid)
+    for name in entrants.inputs_among(grid):
+        raise InputError(f"a grid cannot vary the input {name}: scale it by a parameter, or sweep each array alone")
+    axes = {name: _axis(name, values) for name, values in grid.items()}
+    _refuse_twice(fixed.keys() & axes.keys())
+    _check_cells(len(entrants.lineups) * (len(problem.seats) or 1), axes | problem_axes)
+    problems, runs = {place: problem, **dict(made)}, check_runs(problem, runs)
 
     options |= {"record": (names := tuple(sorted(record_names(options.get("record"))))), "omits_records": True}
-    cells, jobs = [], []
-    for algorithm, spec in specs.items():
-        own = {name: values for name, values in axes.items() if name in spec.defaults}
-        shared = {name: value for name, value in fixed.items() if name in (*spec.defaults, *spec.inputs)}
+    cells, trainings, used = list[Cell](), list[AnyJob](), set[str]()
+    for algorithm, lineup in entrants.lineups.items():
+        specs = [entrants.specs[name] for name in lineup]
+        keys = [keys_for(player, spec, fixed | axes) for player, spec in enumerate(specs)]
+        own = {key: values for key, values in axes.items() if any(key in each.values() for each in keys)}
+        inputs: list[Mapping[str, Any]] = [{} for _ in lineup]
         for values, place in itertools.product(itertools.product(*own.values()), problems):
             settings = dict(zip(own, values, strict=True))
-            jobs.append(job := make_job(spec, problems[place], params=shared | settings, **options))
-            shared |= job.configured.inputs  # so that a file is read once
+            chosen = [{name: (fixed | settings)[key] for name, key in each.items()} for each in keys]
+            chosen = [each | {**read} for each, read in zip(chosen, inputs, strict=True)]  # so that a file is read once
+            trainings.append(training := job_for(specs, problems[place], chosen, options))
+            inputs = [job.configured.inputs for job in jobs_of(training)]
             settings |= zip(problem_axes, place, strict=True)
-            recorded = tuple(recorded_tables(job).values())
-            cells.append(
-                Cell(algorithm, settings, _recorded_params(job), _shard_runs(job, runs), recorded, job.criteria)
-            )
+            cells += _cells(algorithm, lineup, settings, training, runs)
+            for job, each in zip(jobs_of(training), keys, strict=True):
+                used |= {key for name, key in each.items() if name in job.algorithm.parameters_read}
+    jobs = [job for training in trainings for job in jobs_of(training)]
     numbers = _check_records(jobs, names)
-    for name in axes:
-        if not any(name in job.algorithm.parameters_read for job in jobs):
-            raise InputError(f"the other settings leave nothing that uses {name}, so varying it would change nothing")
+    for name in axes.keys() - used:
+        raise InputError(f"the other settings leave nothing that uses {name}, so varying it would change nothing")
     first, axes, outlines = jobs[0], axes | problem_axes, [each.outline for each in problems.values()]
+    seats = [seat for each in problems.values() for seat in each.seats or [each]]
     outline = digest(*outlines) if problem_axes else outlines[0]
     is_one_table = isinstance(problem, MDP) and not problem_axes  # which is saved, masks and all
     design = Design(
-        specs={name: spec.source for name, spec in specs.items()},
+        specs={name: spec.source for name, spec in entrants.specs.items()},
         problem=ProblemRecord(problem.name, outline, problem.n_states, problem.n_actions, problem.live),
         seed=first.seed,
         runs=runs,
@@ -105,26 +121,55 @@ def make_experiment(
         steps=first.steps,
         bin_width=first.budget.bin_width,
         max_episode_steps=first.time_limit,
-        q0=_initial_values(jobs),
+        q0=_initial_values(jobs, options.get("q0")),
         summary=bool(summary),
         exact=bool(exact),
-        grid=axes,
+        grid=axes | ({PLAYER: list(range(len(problem.seats)))} if problem.seats else {}),
         cells=cells,
         device=first.device,
         exact_gamma=_largest_gamma(jobs) if exact else None,
-        masks=not is_one_table and any(each.legal is None or not each.legal.all() for each in problems.values()),
+        masks=not is_one_table and any(seat.legal is None or not seat.legal.all() for seat in seats),
         one_table=is_one_table or problem.live,
         every=first.every,
         records=numbers or None,
         until_stable=first.until_stable,
         states=problem.coding.record if problem.coding else None,
+        seats=[[seat.n_states, seat.n_actions] for seat in problem.seats] or None,
+        profit_gain=problem.profit_range is not None,
     )
     if first.bins and first.bins < min(FINAL_PART, first.budget.total):
         raise InputError(f"a sweep needs at least {FINAL_PART} bins, as its final score is that of their last tenth")
     check_size(design)
-    for name in axes.keys() & {"algorithm", "run", "cell", *design.sizes, *design.measures}:
+    for name in axes.keys() & {
+        "algorithm",
+        "run",
+        "cell",
+        *[PLAYER] * bool(problem.seats),
+        *design.sizes,
+        *design.measures,
+    }:
         raise InputError(f"results have a '{name}' of their own, so rename that parameter in the spec to vary it")
-    return Experiment(design, problem, options, jobs, _check_exact(jobs, design.exact_gamma) if exact else set())
+    return Experiment(design, problem, options, trainings, _check_exact(jobs, design.exact_gamma) if exact else set())
+
+
+def _refuse_twice(names: Iterable[str]) -> None:
+    for name in names:
+        raise InputError(f"{name} is both set to one value and varied in the grid, or set twice: leave out one of them")
+
+
+def _check_cells(learners: int, axes: Mapping[str, list[Value]]) -> None:
+    if (size := learners * math.prod(map(len, axes.values()))) > MAX_CELLS:
+        raise InputError(f"the grid has {size:,} settings, past the limit of {MAX_CELLS:,}")
+
+
+def _cells(
+    algorithm: str, lineup: tuple[str, ...], settings: dict[str, Value], training: AnyJob, runs: int
+) -> Iterator[Cell]:
+    shard_runs = min(_shard_runs(job, runs) for job in jobs_of(training))
+    for spec, job in zip(lineup, jobs_of(training), strict=True):
+        recorded = tuple(recorded_tables(job).values())
+        cell = Cell(algorithm, settings, _recorded_params(job), shard_runs, recorded, job.criteria)
+        yield cell if job is training else replace(cell, settings=settings | {PLAYER: job.player}, spec=spec)
 
 
 def _check_records(jobs: list[Job], names: tuple[str, ...]) -> list[str]:
@@ -144,20 +189,21 @@ def _check_records(jobs: list[Job], names: tuple[str, ...]) -> list[str]:
 
 def _problems(
     env: Any, options: Mapping[str, Any], axes: Mapping[str, list[Value]], seed: Any
-) -> dict[tuple[Value, ...], AnyProblem]:
-    """The problem at each point of its own axes."""
+) -> Iterator[tuple[tuple[Value, ...], AnyProblem]]:
+    """Each point of the problem's own axes, and the problem there."""
     names, seed = [name.removeprefix(PROBLEM_PREFIX) for name in axes], whole("seed", seed, 0, MAX_SEED)
-    problems: dict[tuple[Value, ...], AnyProblem] = {}
+    first = None
     for values in itertools.product(*axes.values()):
         given = (int(value) if isinstance(value, float) and value.is_integer() else value for value in values)
-        problem = problems[values] = resolve(env, **options, **dict(zip(names, given, strict=True))).pinned(seed)
+        problem = resolve(env, **options, **dict(zip(names, given, strict=True))).pinned(seed)
         if axes and problem.live:
             raise InputError(f"{problem.name} is stepped live, so a grid cannot vary it: sweep each setting by itself")
-        first = next(iter(problems.values()))
+        first = first or problem
         for trait in ("n_states", "coding", "n_actions", "max_episode_steps"):
-            if getattr(problem, trait) != getattr(first, trait):
+            mine, firsts = ([getattr(seat, trait) for seat in each.seats or [each]] for each in (problem, first))
+            if mine != firsts:
                 raise InputError(f"{', '.join(axes)} changes {trait}, so no grid can vary it: sweep each value alone")
-    return problems
+        yield values, problem
 
 
 def _axis(name: str, values: Any) -> list[Value]:
@@ -180,18 +226,19 @@ def _axis(name: str, values: Any) -> list[Value]:
     return axis
 
 
-def given_q0(q0: Any) -> np.ndarray:
+def q0_arrays(q0: Any) -> dict[str, np.ndarray]:
     """The numbers of a q0 that has been checked, whether or not a dict names their table."""
-    return np.asarray(next(iter(q0.values())) if isinstance(q0, Mapping) else q0, np.float64)
+    given = {own_key(i, "q0"): own for i, own in enumerate(q0.entries)} if isinstance(q0, Players) else {"q0": q0}
+    numbers = {name: next(iter(own.values())) if isinstance(own, Mapping) else own for name, own in given.items()}
+    return {name: np.asarray(own, np.float64) for name, own in numbers.items() if own is not None}
 
 
-def _initial_values(jobs: list[Job]) -> Value | None:
-    """q0 as a number, or as the hash of an array."""
-    if (q0 := jobs[0].q0) is None:
-        return None
-    for job in {(job.algorithm.source, *job.dimensions.values()): job for job in jobs}.values():
-        initial_values(job.algorithm, q0, job.dimensions)
-    return _hashed(given_q0(q0))
+def _initial_values(jobs: list[Job], q0: Any) -> Value | None:
+    """q0 as a number, or as the hash of arrays."""
+    for job in {(job.algorithm.source, job.player, *job.dimensions.values()): job for job in jobs}.values():
+        initial_values(job.algorithm, job.q0, job.dimensions)
+    hashes = {name: _hashed(values) for name, values in q0_arrays(q0).items()}
+    return digest(repr(hashes)) if isinstance(q0, Players) else hashes.get("q0")
 
 
 def _recorded_params(job: Job) -> dict[str, Value]:

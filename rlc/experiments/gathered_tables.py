@@ -47,7 +47,7 @@ class GatheredTables:
                 values[:] = array[self._homes[cell]]
             else:
                 if table.is_q:
-                    values[:] = q[cell]
+                    values[:, *table.extent] = q[cell][:, *table.extent]
                 for axis, length in enumerate(table.shape, 1):
                     values.swapaxes(0, axis)[length:] = np.nan
                 values[~finished[cell]] = np.nan

@@ -69,10 +69,18 @@ class GatheredRuns:
         return self.runs_wanted - self.runs_done
 
     def missing(self) -> Iterator[Shard]:
-        for index, cell in enumerate(self.design.cells):
-            for first_run in range(self._runs_joined(index), self.design.runs, cell.shard_runs):
-                if self.design.summary or not self.finished[index, first_run]:
-                    yield self.design.shard(index, first_run)
+        """Of a game, those of the first player, if any player lacks them."""
+        design = self.design
+        for first in range(0, len(design.cells), design.players):
+            cells = range(first, first + design.players)
+            for run in range(min(map(self._runs_joined, cells)), design.runs, design.cells[first].shard_runs):
+                if design.summary or not self.finished[cells, run].all():
+                    yield design.shard(first, run)
+
+    def has(self, shard: Shard) -> bool:
+        if self.design.summary:
+            return shard.first_run < self._runs_joined(shard.cell)
+        return bool(self.finished[shard.cell, shard.first_run])
 
     @cached_property
     def rows(self) -> list[Row]:

@@ -9,26 +9,43 @@ import numpy as np
 from rlc.experiments.design import Kept, Shard
 from rlc.experiments.own_tables import recorded_tables, tables_of
 from rlc.experiments.statistics import Arrays, Summary, is_mean_only
+from rlc.training.games.job import AnyJob, GameJob
+from rlc.training.games.result import GameResult
 from rlc.training.job import Job
 from rlc.training.live.replay import whole_run
 from rlc.training.result import Result
-from rlc.training.train import Progress, run_job
+from rlc.training.train import Progress, run_game, run_job
 
 Outcome = Arrays | Summary
 FINAL_PART = 10  # `final` is the mean over the last tenth of a curve
 
 
 def train_shard(
-    job: Job, shard: Shard, kept: Kept, threads: int, progress: Progress | None = None, into: Arrays | None = None
-) -> Outcome:
+    job: AnyJob, shard: Shard, kept: Kept, threads: int, progress: Progress | None = None, into: Arrays | None = None
+) -> list[Outcome]:
+    """What is kept of each learner."""
+    if isinstance(job, GameJob):
+        played = run_game(job, shard.runs, shard.first_run, threads, progress)
+        return [_outcome(own, kept, _of_player(played, own, kept)) for own in played.players]
     if kept.summary and job.device == "cuda" and not (job.every or job.until_stable):
-        return reduce(Summary.joined, _summaries_on_gpu(job, shard, kept, progress))
-    result = run_job(job, shard.runs, shard.first_run, threads, progress, into)
-    measures = _measures(result) | _optional_measures(result, kept)
+        return [reduce(Summary.joined, _summaries_on_gpu(job, shard, kept, progress))]
+    return [_outcome(run_job(job, shard.runs, shard.first_run, threads, progress, into), kept, {})]
+
+
+def _of_player(played: GameResult, own: Result, kept: Kept) -> Arrays:
+    padding = [(0, 0), *((0, most - size) for most, size in zip(kept.q_shape, own.q.shape[1:], strict=True))]
+    measures = {"diverged": played.diverged, "greedy_reward": played.greedy_rewards[:, own.job.player]}
+    measures |= {"profit_gain": played.profit_gain} if played.job.env.profit_range else {}
+    measures |= {"legal": np.pad(_masks(own), padding)} if kept.masks else {}
+    return measures | {"q": np.pad(own.q, padding, constant_values=np.nan)}
+
+
+def _outcome(result: Result, kept: Kept, further: Arrays) -> Outcome:
+    measures = _measures(result) | _optional_measures(result, kept) | further
     if not kept.summary:
         return measures
-    first = whole_run(result, 0) if job.env.live and shard.first_run == 0 else {}
-    summary = Summary.of(measures, shard.first_run if kept.pairs_runs else None)
+    first = whole_run(result, 0) if result.job.env.live and result.first_run == 0 else {}
+    summary = Summary.of(measures, result.first_run if kept.pairs_runs else None)
     return replace(summary, first={name: array.copy() for name, array in first.items()})
 
 
@@ -49,15 +66,19 @@ def _summaries_on_gpu(job: Job, shard: Shard, kept: Kept, progress: Progress | N
 def _optional_measures(result: Result, kept: Kept) -> Arrays:
     measures = {} if kept.exact_gamma is None else exact_measures(result, kept.exact_gamma)
     if kept.masks:
-        env = result.job.env
-        legal = next(masks for masks in (result.legal, env.legal, True) if masks is not None)
-        measures["legal"] = np.broadcast_to(legal, (len(result.diverged), env.n_states, env.n_actions))
+        measures["legal"] = _masks(result)
     for table in tables_of(result.job):
         if table.name in kept.tables and not table.is_q:
             measures[table.measure] = result.measures[table.measure].reshape(len(result.diverged), *table.shape)
     if result.job.until_stable:
         measures |= {"stable": result.stable} | ({} if kept.summary else {"final_state": result.final_state})
     return measures | _records(result, kept)
+
+
+def _masks(result: Result) -> np.ndarray:
+    env = result.job.env
+    legal = next(masks for masks in (result.legal, env.legal, True) if masks is not None)
+    return np.broadcast_to(legal, (len(result.diverged), env.n_states, env.n_actions))
 
 
 def _records(result: Result, kept: Kept) -> Arrays:

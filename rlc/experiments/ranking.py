@@ -9,8 +9,14 @@ from rlc.support.diagnostics import InputError, suggest
 
 RANKED = {"score": 1, "final": 1, "policy_value": 1, "q_error": -1}  # whether more is better, or less
 RANKED |= {"rms_error": -1, "regret": -1, "optimal_action": 1}  # a record counts by its last point
+OF_GAMES = ("greedy_reward", "profit_gain")
+RANKED |= dict.fromkeys(OF_GAMES, 1)
 _TITLES = {"policy_value": "policy value", "q_error": "Q error", "rms_error": "RMS error"}
-_TITLES |= {"optimal_action": "share of optimal actions"}
+_TITLES |= {
+    "optimal_action": "share of optimal actions",
+    "greedy_reward": "greedy reward",
+    "profit_gain": "profit gain",
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,8 @@ class Row:
 def check_measure(design: Design, measure: str) -> str:
     if measure not in RANKED:
         raise InputError(f"there is no measure '{measure}': {suggest(measure, RANKED)}")
+    if measure in OF_GAMES and measure not in design.measures:
+        raise InputError(f"{measure} is measured only in a game{' with a profit_range' * bool(design.seats)}")
     if measure not in design.measures:
         raise InputError(f"{measure} is measured only with {'--exact or ' * (measure in EXACT)}--record {measure}")
     if criteria := design.criteria(measure, design.cells):

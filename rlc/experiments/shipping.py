@@ -3,19 +3,43 @@
 import io
 import pickle
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from rlc.experiments.entrants import job_for
 from rlc.experiments.experiment import Experiment
 from rlc.experiments.witness import Witness
 from rlc.mdp import Problem
 from rlc.mdp.live.chance import global_reduction
 from rlc.project import parse_spec
 from rlc.support.diagnostics import InputError
-from rlc.training.job import make_job
+from rlc.training.games.job import AnyJob, jobs_of
 from rlc.training.live.replay import Start, replay
 from rlc.training.live.trainer import check_seeding
+
+
+@dataclass(frozen=True)
+class Request:
+    """A training as plain data: the text of each learner's spec, its name and its parameters."""
+
+    learners: list[tuple[str, str, dict[str, Any]]]
+
+    def job(self, problem: Problem, options: Mapping[str, Any]) -> AnyJob:
+        specs, params = [parse_spec(text, name) for text, name, _ in self.learners], [own for *_, own in self.learners]
+        return job_for(specs, problem, params, options)
+
+
+def request_of(experiment: Experiment, cell: int) -> Request:
+    jobs = jobs_of(experiment.training(cell))
+    pairs = zip(experiment.design.cells[cell : cell + len(jobs)], jobs, strict=True)
+    return Request(
+        [
+            (job.algorithm.source, own.spec or own.algorithm, own.params | {**job.configured.inputs})
+            for own, job in pairs
+        ]
+    )
 
 
 @dataclass(frozen=True)
@@ -25,21 +49,20 @@ class Parcel:
     key: str
     pickled: bytes = field(compare=False)  # Dask itself would pickle it wrongly between workers
     witness: Witness = field(compare=False)
-    spec: tuple[str, str] = field(compare=False)  # this and `request` make the job that gave `start`
-    request: dict[str, Any] = field(compare=False)
+    request: Request = field(compare=False)  # this and `options` make the job that gave `start`
+    options: dict[str, Any] = field(compare=False)
     start: Start = field(compare=False)
 
 
 def packed(experiment: Experiment) -> Problem | Parcel:
     if not experiment.env.live:
         return experiment.env
-    job, cell, live = experiment.jobs[0], experiment.design.cells[0], experiment.env
+    job, live = experiment.trainings[0], experiment.env
     pickled, witness = _pickled(live), Witness(live.parts(imported=True))
     check_seeding(job)
     start = replay(job, 0)
     witness.drop_unsteady_parts(live)
-    request = experiment.options | {"params": {**cell.params, **job.configured.inputs}}
-    return Parcel(uuid.uuid4().hex, pickled, witness, (job.algorithm.source, cell.algorithm), request, start)
+    return Parcel(uuid.uuid4().hex, pickled, witness, request_of(experiment, 0), experiment.options, start)
 
 
 def unpacked(problem: Problem | Parcel) -> Problem:
@@ -66,7 +89,7 @@ def _checked(parcel: Parcel) -> Problem:
         live = pickle.loads(parcel.pickled)
     except (ImportError, AttributeError) as error:
         raise InputError(f"a worker cannot load the environment ({error}): install its module there") from None
-    job = make_job(parse_spec(*parcel.spec), live, **parcel.request)
+    job = parcel.request.job(live, parcel.options)
     if difference := parcel.witness.difference(live, [(job, 0, parcel.start)], seconds=0.2):
         raise InputError(
             f"a worker's {live.name} is not the client's ({difference}): "

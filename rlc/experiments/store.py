@@ -12,7 +12,7 @@ from typing import Any
 
 from rlc.experiments.archives import shard_archive, shard_in
 from rlc.experiments.design import Design, Shard
-from rlc.experiments.experiment import Experiment, given_q0
+from rlc.experiments.experiment import Experiment, q0_arrays
 from rlc.experiments.gathering import GatheredRuns
 from rlc.experiments.measures import Outcome
 from rlc.experiments.witness import Witness
@@ -158,7 +158,11 @@ def _watching(store: Store, experiment: Experiment, gathered: GatheredRuns) -> I
 
     if gathered.runs_done:
         witness = _read_witness(folder, manifest)
-        runs = ((experiment.jobs[cell], run, kept) for cell, run, kept in gathered.first_runs())
+        runs = (
+            (experiment.training(cell), run, kept)
+            for cell, run, kept in gathered.first_runs()
+            if cell % store.design.players == 0
+        )
         if difference := witness.difference(live, runs, _REPLAY_SECONDS):
             raise InputError(f"{live.name} has changed since {folder} was begun ({difference}): {_MOVE_ON}")
     else:
@@ -188,18 +192,27 @@ def _prepare(store: Store, experiment: Experiment, origin: Mapping[str, Any]) ->
     if not _has_shards(folder):
         for name in (PROBLEM, INITIAL_VALUES):
             (folder / name).unlink(missing_ok=True)
-        is_plain = not (design.has_tables or design.every or design.until_stable)
-        version = VERSION if design.states else 1 if is_plain else 2  # the oldest that can hold it
-        manifest = {"format": FORMAT, "version": version, "digest": design.digest, "versions": _versions()}
+        manifest = {
+            "format": FORMAT,
+            "version": _oldest_version(design),
+            "digest": design.digest,
+            "versions": _versions(),
+        }
         manifest |= {"origin": {**origin, **experiment.env.origin()}, "design": design.record}
         _write_manifest(folder, manifest)
     if isinstance(design.q0, str):
-        _save(folder / INITIAL_VALUES, Archive({}, {"q0": given_q0(experiment.options["q0"])}))
+        _save(folder / INITIAL_VALUES, Archive({}, q0_arrays(experiment.options["q0"])))
     if design.one_table and (archive := experiment.env.archive()):
         try:
             store.problem()
         except (FileNotFoundError, DamagedError):
             _save(folder / PROBLEM, archive)
+
+
+def _oldest_version(design: Design) -> int:
+    """Of the format, that can hold it."""
+    needs = {4: design.seats, 3: design.states, 2: design.has_tables or design.every or design.until_stable, 1: True}
+    return max(version for version, is_needed in needs.items() if is_needed)
 
 
 def _save(path: Path, archive: Archive) -> None:
@@ -267,8 +280,8 @@ def _check_free_or_same(folder: Path, design: Design) -> None:
 
 
 def _difference(saved: Design, wanted: Design) -> str:
-    if list(saved.specs) != list(wanted.specs):
-        return f"the algorithms {', '.join(saved.specs)}"
+    if (saved.algorithms, list(saved.specs)) != (wanted.algorithms, list(wanted.specs)):
+        return f"the algorithms {', '.join(saved.algorithms)}"
     for name, text in saved.specs.items():
         if text != wanted.specs[name]:
             return f"another text of the spec {name}"

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,7 @@ from rlc.experiments.measures import Outcome
 from rlc.experiments.memory import check_size
 from rlc.experiments.own_tables import with_tables
 from rlc.experiments.threads import run_on_threads
+from rlc.mdp import Players
 from rlc.project import Params, SpecSource
 from rlc.support.paths import FilePath
 from rlc.support.validators import whole
@@ -26,14 +27,14 @@ if TYPE_CHECKING:
 
 
 def sweep(
-    algorithms: SpecSource | Iterable[SpecSource],
+    algorithms: SpecSource | Players | Iterable[SpecSource | Players],
     mdp: Any,
     grid: Mapping[str, Iterable[Value]] | None = None,
     runs: int | None = None,
     episodes: int | None = None,
     steps: int | None = None,
     seed: int = 0,
-    params: Params | None = None,
+    params: Params | Players | Sequence[Params] | None = None,
     executor: Any = None,
     out: FilePath | None = None,
     *,
@@ -53,6 +54,8 @@ def sweep(
 
     An algorithm takes those of `grid` and `params` that it has, and its results repeat along the others.
     A name such as "env.demand" is a parameter or an option of the problem.
+    In a game, an algorithm is one spec for all players or `Players` of specs, "player0.alpha" is a parameter of one
+    player, and the results have the dimension `player`.
     `executor` is a Dask client or a scheduler's address. `out` is a folder to save in, and to resume from.
     `summary` keeps statistics in place of runs. `exact` adds each policy's exact value and the error against Q*.
     `record`, `every` and `until_stable` are those of `train`. An algorithm that lacks a record has NaN for it.
@@ -108,10 +111,12 @@ def carry_out(
     threads = None if threads is None else whole("threads", threads, 1, MAX_THREADS)
     gathered, store, client, reached = GatheredRuns(experiment.design), None, None, 0.0
 
-    def deliver(shard: Shard, outcome: Outcome) -> None:
-        gathered.add(shard, outcome)
-        if store:
-            store.save(gathered, shard, outcome)
+    def deliver(first: Shard, outcomes: list[Outcome]) -> None:
+        for player, outcome in enumerate(outcomes):
+            if not gathered.has(shard := replace(first, cell=first.cell + player)):
+                gathered.add(shard, outcome)
+                if store:
+                    store.save(gathered, shard, outcome)
 
     def report(under_way: float) -> None:
         nonlocal reached

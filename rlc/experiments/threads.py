@@ -12,7 +12,7 @@ from rlc.experiments.gathering import GatheredRuns
 from rlc.experiments.measures import Outcome, train_shard
 from rlc.training.workers import run_workers
 
-Deliver = Callable[[Shard, Outcome], None]
+Deliver = Callable[[Shard, list[Outcome]], None]  # is given one for each player
 Report = Callable[[float], None]  # is given the runs' worth of work that is under way
 _RUNS_PER_THREAD = 4  # fewer overlap poorly
 
@@ -40,20 +40,20 @@ def run_on_threads(
         share = min(threads, -(-2 * threads // workers))
         return shard, share if few and shard.runs < threads else max(1, min(share, shard.runs // _RUNS_PER_THREAD))
 
-    def train(worker: int, shard: Shard, share: int) -> Outcome:
+    def train(worker: int, shard: Shard, share: int) -> list[Outcome]:
         def progress(fraction: float) -> None:
-            under_way[worker] = fraction * shard.runs
+            under_way[worker] = fraction * shard.runs * design.players
             if stop.is_set():
                 raise CancelledError
 
         share = threads if workers == 1 else share
-        job, into = experiment.jobs[shard.cell], gathered.places(shard)
+        job, into = experiment.training(shard.cell), gathered.places(shard)
         return train_shard(job, shard, design.kept, share, progress, into)
 
     def work(worker: int) -> None:
         while task := take():
-            outcome = train(worker, *task)
+            outcomes = train(worker, *task)
             under_way[worker] = 0.0
-            deliver(task[0], outcome)
+            deliver(task[0], outcomes)
 
     run_workers(workers, work, lambda: report(sum(under_way)), stop)

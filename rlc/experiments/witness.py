@@ -16,7 +16,7 @@ from rlc.mdp.live.fingerprint import changed, unchanged
 from rlc.mdp.live.reach import is_installed
 from rlc.mdp.live.reads import OpenedFiles
 from rlc.support.caching import cache_folder
-from rlc.training.job import Job
+from rlc.training.games.job import AnyJob
 from rlc.training.live.replay import Start, agree, replay
 
 _NOT_DATA = (".py", ".pyc", ".nbi", ".nbc")
@@ -28,7 +28,7 @@ class Witness:
     parts: Parts = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)  # each one's SHA-256, by its path from the working folder
 
-    def difference(self, live: Problem, runs: Iterable[tuple[Job, int, Start]], seconds: float) -> str | None:
+    def difference(self, live: Problem, runs: Iterable[tuple[AnyJob, int, Start]], seconds: float) -> str | None:
         """How `live` differs from the environment that gave these `runs`, of which it replays what it has time for."""
         for name, found in self.files.items():
             if _hash(name) not in (found, None):  # one that is missing may have moved with its project

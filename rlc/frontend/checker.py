@@ -45,6 +45,10 @@ def _standard_update(traced: bool) -> Syntax:
     return parse("update { Q += alpha * delta * E }" if traced else "update { Q[s, a] += alpha * delta }").parts[0]
 
 
+def _no_target() -> Mistake:
+    return Mistake(Span(), "this spec has no target", "add a clause such as `target: max`")
+
+
 def _suits_a_solver(node: ir.Node) -> bool:
     if isinstance(node, ir.Read):
         return node == ir.Read("Q", (ir.S_NEXT, ir.Each(ir.S_NEXT)))
@@ -72,12 +76,13 @@ class _Checker:
         main = self.clauses.target or self.clauses.solve
         whole = replace(tree, span=Span(), text="this spec")
         self.at = main.at.parts[0] if main else next(iter(names.declared.blocks), whole)
+        self._has_a_rule = bool(main or names.declared.blocks)
 
     def spec(self) -> ir.Spec:
-        if not (self.clauses.target or self.names.declared.blocks or self.clauses.solve):
-            if not self.names.declared.misspelt_clause:
-                raise Mistake(Span(), "this spec has no target", "add a clause such as `target: max`")
+        if not self._has_a_rule and self.names.declared.misspelt_clause:
             raise Reported
+        if not (self._has_a_rule or self.clauses.policy):
+            raise _no_target()
         spec: ir.Spec | None = None
         with self.report.collecting():
             spec = self._solver() if self.clauses.solve else self._algorithm()
@@ -152,8 +157,12 @@ class _Checker:
             returns = self._returns(estimates_return, update or ()) if self.clauses.delayed else None
         q0_table, stored, parts = None, None, [*(update or ()), *begin, *end]
         if not self.report.diagnostics:
-            assert value is not None
-            q0_table = self._q0_table(value, (*parts, *(planning.update if planning else ())))
+            assert value is not None and choice is not None
+            if self._is_strategy(choice, tuple(parts), on_run):
+                value, estimates_return = ir.marginal(choice.row) or ir.Uniform(ir.S), False
+                q0_table = ir.Table("Q", (ir.STATES, ir.ACTIONS), role="unused")
+            else:
+                q0_table = self._q0_table(value, (*parts, *(planning.update if planning else ())))
             stored = self._steps([*parts, *([returns.bootstrap] if returns else [])], end)
         sections = [*parts, *on_run, value, choice, *(vars(planning).values() if planning else ())]
         sections += vars(returns).values() if returns else ()
@@ -186,6 +195,17 @@ class _Checker:
         )
         return self._with_clocks(spec)
 
+    def _is_strategy(self, choice: ir.Sample, rule: ir.Block, on_run: ir.Block) -> bool:
+        """Whether it has a policy and learns no values. It may remember a few numbers of the steps that it sees."""
+        clauses, nodes = self.clauses, list(ir.walk([choice, *rule, *on_run]))
+        if not clauses.policy or clauses.target or clauses.value or clauses.planning or clauses.trace:
+            return False
+        used = {node.table for node in nodes if isinstance(node, ir.Read)} & self.names.tables.keys()
+        fixed = ir.tables_written(on_run) - ir.tables_written(rule) - {"Q"}
+        tables = [table for table in map(self.names.table, used - fixed) if table.is_learned]
+        has_values = any({ir.STATES, ir.ACTIONS} & set(table.axes) for table in tables)
+        return not (has_values or clauses.delayed or ir.A_NEXT in nodes or _loops_over_steps(nodes))
+
     def _target_policy(self) -> Expr | None:
         if not (self.clauses.target and self.clauses.target.under and "pi" in self.names.used):
             return None
@@ -217,6 +237,8 @@ class _Checker:
 
     def _q0_table(self, value: Expr, learning: ir.Block) -> ir.Table:
         """Of the tables behind the values, the first that is no count or clock; one over states if there is one."""
+        if not self._has_a_rule:
+            raise _no_target()
         if not ir.tables_read(value) & ir.tables_written(learning):
             at = self.clauses.value.at if self.clauses.value else self.clauses.update or self.at
             fix = "change Q in the update, or say which values you learn, as in `value: V[s]`"
@@ -231,6 +253,7 @@ class _Checker:
         used |= {ir.BEGUN} if spec.begin else set()
         tables = [self.names.table(name) for name in self.names.tables if name in used]
         tables.sort(key=lambda table: table.name not in ir.tables_read(spec.value) or table.role != "table")
+        tables += [spec.q0_table] if spec.is_strategy else []
         if not any({ir.STATES, ir.ACTIONS} & set(table.axes) for table in tables):
             raise Mistake(self.at.span, "this spec learns nothing about states", "use Q, or declare `table V[s]`")
 

@@ -105,7 +105,7 @@ class Table:
     name: str
     axes: tuple[Axis, ...] = ()
     initial: float | None = 0.0
-    role: Literal["table", "count", "input", "clock", "trace"] = "table"
+    role: Literal["table", "count", "input", "clock", "trace", "unused"] = "table"
     tilings: int = 0  # if its axis of states is one of tiles
 
     @property

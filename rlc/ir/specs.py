@@ -257,6 +257,11 @@ class Algorithm(Spec):
     definitions: tuple[tuple[str, Expr], ...] = ()  # the top-level lets that have a value at each step, used or not
     let_names: frozenset[str] = frozenset()  # of all that the spec names, with `delta` and `target`
 
+    @property
+    def is_strategy(self) -> bool:
+        """Whether it learns no values. `value` is then its policy, and Q only has the sizes of the problem."""
+        return self.q0_table.role == "unused"
+
     @cached_property
     def policy(self) -> Expr | None:
         """The probability with which `choice` gives each action, if there is a formula for it."""
@@ -303,7 +308,7 @@ class Algorithm(Spec):
     def unwritten(self) -> list[Table]:
         """The tables that it reads, but never changes."""
         written = {name for routine in self.routines.values() for name in tables_written(routine.body)}
-        return [table for table in self.tables if table.name not in written and table.role != "input"]
+        return [table for table in self.tables if table.name not in written and table.role not in ("input", "unused")]
 
     @property
     def inputs(self) -> dict[str, Table]:
@@ -341,7 +346,12 @@ class Algorithm(Spec):
     def learns_between_episodes(self) -> bool:
         """Whether its values change only when an episode begins or ends."""
         steps = self.update + (self.planning.update if self.planning else ())
-        return self.is_monte_carlo or not tables_written(steps) & ex.tables_read(self.value)
+        return not self.is_strategy and (self.is_monte_carlo or not tables_written(steps) & ex.tables_read(self.value))
+
+    @property
+    def has_greedy_policy(self) -> bool:
+        """Whether it learns which actions are best, and neither just predicts nor keeps to a strategy."""
+        return not (self.predicted or self.is_strategy or isinstance(self.value, ex.Repeat))
 
     @property
     def is_monte_carlo(self) -> bool:

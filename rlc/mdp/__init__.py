@@ -2,6 +2,8 @@
 
 from rlc.mdp.base import Grid, Problem
 from rlc.mdp.continuous import Bins, Coding, Tiles
+from rlc.mdp.games.game import Game
+from rlc.mdp.games.players import Players
 from rlc.mdp.live.environment import LiveEnvironment
 from rlc.mdp.model import MDP
 from rlc.mdp.phases import Phases
@@ -15,9 +17,11 @@ __all__ = [
     "AnyProblem",
     "Bins",
     "Coding",
+    "Game",
     "Grid",
     "LiveEnvironment",
     "Phases",
+    "Players",
     "Problem",
     "Simulator",
     "Tiles",

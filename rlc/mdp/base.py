@@ -60,6 +60,9 @@ class Problem(ABC):
     most_runs: int | None = None
     differs_by_run: bool = False
     changes: tuple[int, ...] = ()  # the steps after which it becomes another
+    seats: tuple["Problem", ...] = ()  # of a game: the problem as each player meets it
+    profit_range: tuple[float, float] | None = None  # of a game: the mean rewards whose profit gains are 0 and 1
+    initial_rewards: np.ndarray | None = None  # of a seat: what its initial values take each action to pay for ever
 
     @property
     @abstractmethod
@@ -81,6 +84,10 @@ class Problem(ABC):
     def with_coding(self, coding: Coding) -> Self:
         """The same problem, seen through bins or tiles."""
         raise InputError(f"{self.name} is a table, whose states have no numbers to put into {type(coding).__name__}")
+
+    def named(self, name: str) -> Self:
+        """With this name, if it has none of its own."""
+        return self
 
     def pinned(self, seed: int) -> Self:
         """The problem for a training with this seed, which no later edit of its code or data can change."""

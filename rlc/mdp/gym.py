@@ -20,14 +20,24 @@ MASK_LIKE = re.compile(r"(?!_)(?=.*mask)(.*_)?(actions?|moves?|(il)?legal|(in)?v
 
 def layers(env: Any) -> Iterator[Any]:
     """The wrappers from the outside in, then the bare environment."""
-    while isinstance(env, gymnasium.Wrapper):
-        yield env
-        env = env.env
     yield env
+    while (env := _inside(env)) is not None:
+        yield env
+
+
+def _inside(layer: Any) -> Any:
+    """What a wrapper of Gymnasium or of PettingZoo holds."""
+    if isinstance(layer, gymnasium.Wrapper):
+        return layer.env
+    if isinstance(layer, gymnasium.Env) or getattr(layer, "unwrapped", layer) is layer:
+        return None
+    return vars(layer).get("env", vars(layer).get("aec_env"))
 
 
 def name_of(env: Any) -> str:
     core = env.unwrapped
+    if not isinstance(core, gymnasium.Env):
+        return str(getattr(core, "metadata", {}).get("name", type(core).__name__))
     return core.spec.id if core.spec else type(core).__name__
 
 

@@ -15,6 +15,7 @@ from typing import Any
 
 from rlc.mdp.continuous import Coding
 from rlc.mdp.files import from_file, from_table_options
+from rlc.mdp.games.game import Game
 from rlc.mdp.grids import from_map
 from rlc.mdp.layouts import laid_out
 from rlc.mdp.live.chance import Chance
@@ -28,7 +29,7 @@ from rlc.mdp.varying import Drawn, ProblemList, Varying
 from rlc.support.diagnostics import InputError, RlcError, suggest
 from rlc.support.paths import user_path
 
-AnyProblem = MDP | Simulator | Varying | LiveEnvironment  # every kind of Problem
+AnyProblem = MDP | Simulator | Game | Varying | LiveEnvironment  # every kind of Problem
 IMPORT_PATH = re.compile(r"([^\W\d][\w.]*):([\w][\w./-]*)")
 FILE_NAME = re.compile(r".*\.[A-Za-z]{2,7}")
 
@@ -36,8 +37,9 @@ FILE_NAME = re.compile(r".*\.[A-Za-z]{2,7}")
 def resolve(env: Any, /, **options: Any) -> AnyProblem:
     """The problem that `env` stands for, in the fastest form that is faithful to it.
 
-    `env` is an MDP, a Simulator, a built-in name, a Gymnasium id or environment, a factory, "module:name", the path
-    of a text map or of a table of outcomes, a DataFrame of outcomes, or a list with a problem for each run.
+    `env` is an MDP, a Simulator, a Game, a built-in name, a Gymnasium id or environment, a PettingZoo ParallelEnv,
+    a factory, "module:name", the path of a text map or of a table of outcomes, a DataFrame of outcomes, or a list
+    with a problem for each run.
     `max_episode_steps` replaces the time limit of any of them; other options are a simulator's parameters, or go to
     whatever builds it, and may be given as text. rlc keeps `action_mask`, which turns a Gymnasium environment's mask
     on or off, and `layout_seed`, which fixes what a factory draws at random. `states` may be Bins or Tiles.
@@ -101,12 +103,12 @@ def _from_object(env: Any, options: dict[str, Any], states: Coding | None) -> An
         return _from_factory(partial(_call, env, name, options), name, handling)
     if isinstance(env, AnyProblem):
         return env.with_options(options)
-    if not _is_gymnasium(env):
+    if not _is_steppable(env):
         hint = "; for lists of outcomes, use MDP.from_outcomes(P, start=...)" if isinstance(env, dict | list) else ""
         hint = "; for arrays, use MDP.from_arrays(P, R)" if hasattr(env, "shape") else hint
         raise InputError(
-            "an environment is an MDP, a Simulator, a name, a path, a gymnasium.Env or a function that makes one, "
-            f"not {type(env).__name__}{hint}"
+            "an environment is an MDP, a Simulator, a Game, a name, a path, a gymnasium.Env, a pettingzoo.ParallelEnv "
+            f"or a function that makes one, not {type(env).__name__}{hint}"
         )
     handling = Handling(read_flag("action_mask", options.pop("action_mask", None)), states=states)
     refuse_options(options)
@@ -118,6 +120,10 @@ def _from_environment(env: Any, handling: Handling, factory: Callable[[], Any] |
     from rlc.mdp.gym import why_no_table
     from rlc.mdp.gym_tables import table_of
 
+    if not _is_gymnasium(env):
+        from rlc.mdp.games.live import LiveGame
+
+        return _live(LiveGame, env, handling, factory)
     if why_no_table(env, handling.action_mask) is None:
         return table_of(MDP, env, handling.action_mask)
     if "Blackjack" in type(env.unwrapped).__name__:
@@ -131,13 +137,17 @@ def _from_environment(env: Any, handling: Handling, factory: Callable[[], Any] |
         handling = replace(handling, states=(states := control.with_ranges(env, handling.states)))
         if simulator := control.standing_for(env, states):
             return simulator
+    return _live(LiveEnvironment, env, handling, factory)
+
+
+def _live(kind: type[LiveEnvironment], env: Any, handling: Handling, factory: Callable[[], Any] | None) -> AnyProblem:
     if factory:
-        live, other = LiveEnvironment(factory, env, handling, _checked_table), factory()
+        live, other = kind(factory, env, handling, _checked_table), factory()
         if other.unwrapped is not env.unwrapped:  # or else all runs would step one environment
             env.close()
             other.close()
             return live
-    return LiveEnvironment(None, env, handling, _checked_table)
+    return kind(None, env, handling, _checked_table)
 
 
 def _checked_table(live: LiveEnvironment) -> MDP:
@@ -152,9 +162,10 @@ def _from_factory(factory: Callable[[], Any], name: str, handling: Handling) -> 
         if isinstance(env, list | tuple) and env and all(isinstance(member, AnyProblem) for member in env):
             env = ProblemList(env)
         if isinstance(env, AnyProblem) and not env.live:
-            return env.named(name.rpartition(":")[2]) if isinstance(env, Simulator) else env
-        if not _is_gymnasium(env):
-            raise InputError(f"{name} must give a gymnasium.Env, an MDP or a Simulator, not {type(env).__name__}")
+            return env.named(name.rpartition(":")[2])
+        if not _is_steppable(env):
+            kinds = "a gymnasium.Env, an MDP, a Simulator, a Game or a pettingzoo.ParallelEnv"
+            raise InputError(f"{name} must give {kinds}, not {type(env).__name__}")
         return _from_environment(env, handling, factory)
 
     return laid_out(make, handling.layout_seed)
@@ -162,6 +173,11 @@ def _from_factory(factory: Callable[[], Any], name: str, handling: Handling) -> 
 
 def _is_gymnasium(env: Any) -> bool:
     return "gymnasium" in sys.modules and isinstance(env, sys.modules["gymnasium"].Env)
+
+
+def _is_steppable(env: Any) -> bool:
+    zoo = sys.modules.get("pettingzoo")
+    return _is_gymnasium(env) or bool(zoo and isinstance(env, zoo.ParallelEnv | zoo.AECEnv))
 
 
 def _call(factory: Callable[..., Any], name: str, options: dict[str, Any]) -> Any:
@@ -173,7 +189,7 @@ def _call(factory: Callable[..., Any], name: str, options: dict[str, Any]) -> An
         raise
     except Exception as error:
         raise InputError(f"{name} failed to make the environment: {type(error).__name__}: {error}") from error
-    if isinstance(made, Simulator):
+    if isinstance(made, Simulator | Game):
         return made.with_options({key: value for key, value in options.items() if key not in own})
     if len(own) < len(options):
         read_options(factory, options, name)  # which refuses them

@@ -91,6 +91,8 @@ class Composite(Varying):
 
 
 def _check_alike(first: Problem, other: Problem, what: str) -> None:
+    if other.seats:
+        raise InputError(f"{other.name} is a game, so it cannot be one of {what}: keep what changes in its state")
     if other.live:
         raise InputError(f"{other.name} is stepped live, so it cannot be one of {what}: write it as a Simulator")
     if first.is_table != other.is_table:

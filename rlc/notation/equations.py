@@ -149,7 +149,7 @@ class _Box:
 
     def _tables(self, spec: ir.Algorithm) -> Iterator[Line]:
         for table in spec.tables:
-            if table.role == "clock" and table.name not in _CLOCKS:  # it is shown as tau or t, if at all
+            if table.role in ("clock", "unused") and table.name not in _CLOCKS:  # it is shown as tau or t, if at all
                 continue
             letters = _letters(table)
             entry = self.show(ir.Read(table.name, tuple(map(ir.Var, letters))))

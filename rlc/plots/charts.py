@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rlc.experiments.design import EXACT, Design, Value, label, value_text
+from rlc.experiments.design import EXACT, PLAYER, Design, Value, label, value_text
 from rlc.experiments.gathering import GatheredRuns
 from rlc.experiments.ranking import Row, gamma_text, measure_title, ranked
 from rlc.frontend import parameter_name
@@ -30,7 +31,7 @@ Limits = tuple[float, float] | None
 def chosen(gathered: GatheredRuns, only: Mapping[str, Value]) -> list[Row]:
     """The rows that have the given algorithm and grid values. One that lacks a parameter matches any value of it."""
     rows = gathered.rows
-    axes: dict[str, list[Value]] = {"algorithm": list(gathered.design.specs), **gathered.design.grid}
+    axes: dict[str, list[Value]] = {"algorithm": [*gathered.design.algorithms], **gathered.design.grid}
     for spelling, value in only.items():
         name, text = parameter_name(spelling), value_text(value)
         if name not in axes:
@@ -123,11 +124,13 @@ def plot_sensitivity(
     ylim: Limits = None,
 ) -> None:
     """A measure against one grid parameter: by default, that with the most values."""
-    if not design.grid:
+    if not design.varied:
         raise InputError("this experiment varies no parameter, so it has no sensitivity to draw")
-    name = parameter_name(parameter) if parameter else max(design.grid, key=lambda name: len(design.grid[name]))
+    name = parameter_name(parameter) if parameter else max(design.varied, key=lambda name: len(design.grid[name]))
     if name not in design.grid:
         raise InputError(f"the experiment does not vary '{name}': {suggest(name, design.grid)}")
+    if measure == "profit_gain":  # which all players share
+        rows = _without_players(rows)
     values = design.grid[name]
     numbers = sorted(value for value in values if not isinstance(value, str))
     numeric = len(numbers) == len(values)
@@ -200,6 +203,9 @@ def plot_learned(
         if design.masks:  # a run that never saw a state has all its actions as legal
             legal = learned["legal"] == learned["legal"].max(axis=1, keepdims=True)
         q = learned["q"]
+        if design.seats:
+            own = tuple(map(slice, design.seats[row.index % design.players]))
+            q, legal = q[own], None if legal is None else legal[own]
         if isinstance(over, Plane):
             q, legal = over.q(design, row.cell, learned), None if legal is None else legal[over.rows]
         policy = greedy_actions(q, legal)
@@ -207,6 +213,12 @@ def plot_learned(
         is_shown = np.isfinite(v) & ((q != v[..., None]).any(axis=-1) if isinstance(over, Plane) else True)
         panels[f"{row.cell.label}: {title}"] = v, np.where(is_shown, policy, -1)
     plot_maps(over, panels, path)
+
+
+def _without_players(rows: list[Row]) -> list[Row]:
+    """One row for each training of a game."""
+    cells = (replace(row.cell, settings={k: v for k, v in row.cell.settings.items() if k != PLAYER}) for row in rows)
+    return list({cell.label: replace(row, cell=cell) for row, cell in zip(rows, cells, strict=True)}.values())
 
 
 def _unfinished(design: Design, row: Row) -> str:
@@ -226,8 +238,8 @@ def _worst_first(design: Design, rows: list[Row], measure: str) -> list[Row]:
 def _best_if_many(design: Design, rows: list[Row], most: int, measure: str) -> list[Row]:
     if len(rows) <= most:
         return rows
-    best = {row.cell.algorithm: row for row in _worst_first(design, rows, measure)}
-    return sorted(best.values(), key=lambda row: row.index)
+    best = {row.cell.algorithm: row.index // design.players for row in _worst_first(design, rows, measure)}
+    return sorted((row for row in rows if row.index // design.players in best.values()), key=lambda row: row.index)
 
 
 def _lines_along(design: Design, name: str, rows: list[Row], measure: str) -> tuple[dict[str, list[Row]], list[str]]:
@@ -236,10 +248,15 @@ def _lines_along(design: Design, name: str, rows: list[Row], measure: str) -> tu
     for row in rows:
         others = {other: value for other, value in row.cell.settings.items() if other != name}
         groups.setdefault(label(row.cell.algorithm, others), []).append(row)
-    algorithms = dict.fromkeys(row.cell.algorithm for row in rows)
+
+    def learner(row: Row) -> str:
+        has_player = design.seats and PLAYER in row.cell.settings and name != PLAYER
+        return label(row.cell.algorithm, {PLAYER: row.cell.settings[PLAYER]} if has_player else {})
+
+    algorithms = dict.fromkeys(map(learner, rows))
     if len(groups) <= max(MAX_LINES, len(algorithms)):
         return groups, []
-    best = {(row.cell.algorithm, row.cell.settings.get(name)): row for row in _worst_first(design, rows, measure)}
+    best = {(learner(row), row.cell.settings.get(name)): row for row in _worst_first(design, rows, measure)}
     groups = {algorithm: [row for key, row in best.items() if key[0] == algorithm] for algorithm in algorithms}
     return groups, ["other parameters at their best"]
 

@@ -11,12 +11,16 @@ from rlc.project.specs import load
 from rlc.support.diagnostics import InputError, suggest
 
 
+def listed(algorithms: Any) -> list[Any]:
+    several = list(algorithms) if isinstance(algorithms, Iterable) and not isinstance(algorithms, str) else [algorithms]
+    if not several:
+        raise InputError("name at least one algorithm")
+    return several
+
+
 def named_specs(algorithms: Any) -> dict[str, ir.Spec]:
     """Specs go by their names, and files of the same name by their paths."""
-    several = isinstance(algorithms, Iterable) and not isinstance(algorithms, str)
-    loaded = [(source, load(source)) for source in (algorithms if several else [algorithms])]
-    if not loaded:
-        raise InputError("name at least one algorithm")
+    loaded = [(source, load(source)) for source in listed(algorithms)]
     uses = Counter(spec.name for _, spec in loaded)
     specs: dict[str, ir.Spec] = {}
     for source, spec in loaded:

@@ -55,6 +55,10 @@ CHOICE = np.dtype(
     ],
     align=True,
 )
+# The greedy play after a game's run. `place` and `draws` are those at the start of a window of steps.
+PLAY = np.dtype(
+    [*[(name, np.int64) for name in ("window", "steps", "has_mean")], ("place", np.uint64), ("draws", np.uint64)]
+)
 PACK = 8  # the points at which a likelihood is evaluated at once
 MEMO = 2**15  # words in which a simulator's distributions are kept
 

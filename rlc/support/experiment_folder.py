@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-FORMAT, VERSION = "rlc-results", 3
+FORMAT, VERSION = "rlc-results", 4
 MANIFEST, PROBLEM, INITIAL_VALUES, SHARDS, LOCK = "experiment.json", "problem.npz", "q0.npz", "shards", ".rlc-lock"
 _ENTRIES = (MANIFEST, PROBLEM, INITIAL_VALUES, SHARDS, LOCK)
 

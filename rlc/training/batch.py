@@ -3,19 +3,40 @@
 import math
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from rlc import ir
 from rlc.backends.workspace import Workspace
 from rlc.codegen.lanes import fresh
+from rlc.mdp import Problem
 from rlc.runtime.records import CURSOR, IDLE, NEVER, RUNNING, WIDE_CURSOR
 from rlc.support.diagnostics import InputError
 from rlc.training.choices import PAGE_STEPS, Choices
 from rlc.training.loop import PLANS, Loop
 
 CHUNK_SECONDS = 0.05  # between chances to report progress and to stop
+
+
+class Advancing(Protocol):
+    @property
+    def finished(self) -> bool: ...
+
+    def advance(self, rounds: int) -> None: ...
+
+    def progress(self) -> float: ...
+
+
+def in_chunks(batch: Advancing, most_rounds: int, may_be_slow: bool) -> Iterator[float]:
+    """Advance to the end in short calls. After each, yield how many runs' worth is done."""
+    rounds = 1 + most_rounds // (100_000 if may_be_slow else 1000)
+    while not batch.finished:
+        start = time.perf_counter()
+        batch.advance(rounds)
+        rounds = 1 + int(rounds * min(16.0, CHUNK_SECONDS / (time.perf_counter() - start + 1e-9)))
+        rounds = min(rounds, most_rounds)
+        yield batch.progress()
 
 
 class Batch:
@@ -75,6 +96,10 @@ class Batch:
             if not (self.loop.variant.simulator and self.loop.kernels.module.advance.overloads):
                 raise
             self._answer_simulator(error)
+        self.take_in()
+
+    def take_in(self) -> None:
+        """See to what a call of the loop has left."""
         self.collect_choices()
         self.space.get(self.state["cursors"], self.cursors)
         if (room := self._budgets["room"][0]) != NEVER:
@@ -92,18 +117,14 @@ class Batch:
             return self.grow()
         from rlc.training.worlds.simulators import failure
 
-        raise failure(error, self.loop.job.env, self.loop.variant, self.runs, self.state) from None
+        raise failure(error, self.loop.variant, self.runs, [self.standing]) from None
+
+    @property
+    def standing(self) -> tuple[Problem, dict[str, Any]]:
+        return self.loop.job.env, self.state
 
     def chunks(self, most_rounds: int) -> Iterator[float]:
-        """Advance to the end in short calls. After each, yield how many runs' worth is done."""
-        may_be_slow = self.loop.variant.simulator or self.loop.job.algorithm.has_loops  # a step may take any time
-        rounds = 1 + most_rounds // (100_000 if may_be_slow else 1000)
-        while not self.finished:
-            start = time.perf_counter()
-            self.advance(rounds)
-            rounds = 1 + int(rounds * min(16.0, CHUNK_SECONDS / (time.perf_counter() - start + 1e-9)))
-            rounds = min(rounds, most_rounds)
-            yield self.progress()
+        return in_chunks(self, most_rounds, bool(self.loop.variant.simulator or self.loop.job.algorithm.has_loops))
 
     def grow(self) -> None:
         """Double the arrays that hold an episode or a model. If they would not fit, start again with fewer lanes."""

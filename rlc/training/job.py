@@ -11,7 +11,7 @@ from rlc import ir
 from rlc.codegen.measures import Measure, measures_of
 from rlc.codegen.monitors import OF_ACTIONS, OF_VALUES
 from rlc.codegen.variables import total_bytes
-from rlc.mdp import AnyProblem, Problem, resolve
+from rlc.mdp import Problem, resolve
 from rlc.project import Configured, Params, SpecSource
 from rlc.support.diagnostics import InputError
 from rlc.support.validators import check_memory, whole
@@ -30,7 +30,7 @@ class Job:
 
     algorithm: ir.Algorithm
     configured: Configured
-    env: AnyProblem
+    env: Problem
     episodes: int | None
     steps: int | None
     time_limit: int | None
@@ -43,6 +43,12 @@ class Job:
     until_stable: int | None = None
     per_run: Mapping[str, np.ndarray] = field(default_factory=dict)  # `configured` has the first run's
     keeps_choices: bool = False
+    player: int = 0  # in a game
+
+    def stream_keys(self, entropy: int | list[int]) -> tuple[int, int]:
+        """The learner's and the environment's. The first player of a game has that of a learner who is alone."""
+        first, world, *others = np.random.SeedSequence(entropy).generate_state(2 + self.player, np.uint64).tolist()
+        return (first, *others)[self.player], world
 
     @property
     def params(self) -> dict[str, Any]:
@@ -124,15 +130,18 @@ def make_job(
     omits_records: bool = False,
     per_run: Mapping[str, np.ndarray] = {},
     choices: bool = False,
+    player: int | None = None,
 ) -> Job:
-    """With `omits_records`, those that cannot be taken are left out, and not refused."""
+    """With `omits_records`, those that cannot be taken are left out, and not refused. A player's `env` is its seat."""
     if (episodes is None) == (steps is None):
         raise InputError("give either episodes or steps as the budget of a run")
     episodes = None if episodes is None else whole("episodes", episodes, 1, MAX_COUNT)
     steps = None if steps is None else whole("steps", steps, 1, MAX_COUNT)
     bins = None if bins is None else whole("bins", bins, 1, MAX_COUNT)
     seed = whole("seed", seed, 0, arguments.MAX_SEED)
-    problem = resolve(env).pinned(seed)
+    problem = (resolve(env) if player is None else env).pinned(seed)
+    if problem.seats:
+        raise InputError(f"{problem.name} is a game, which only train and sweep can take")
     spec, configured = arguments.learner(algorithm, params, problem.coding)
     check_each_run(configured, per_run)
     limit = problem.max_episode_steps
@@ -173,10 +182,10 @@ def make_job(
     if refused and not omits_records:
         raise InputError(next(iter(refused.values())))
     every = recording.interval(every, bool(names), episodes or steps or 0)
-    monitors = tuple(name for name in names if name not in refused), every, recording.stable_steps(spec, until_stable)
-    return Job(
-        spec, configured, problem, episodes, steps, limit, seed, q0, device, bins, *monitors, per_run, bool(choices)
-    )
+    stable_steps = recording.stable_steps(spec, until_stable, is_alone=player is None)
+    monitors = tuple(name for name in names if name not in refused), every, stable_steps
+    request = episodes, steps, limit, seed, q0, device, bins
+    return Job(spec, configured, problem, *request, *monitors, per_run, bool(choices), player or 0)
 
 
 def check_runs(problem: Problem, runs: int | None, per_run: Mapping[str, np.ndarray] = {}) -> int:

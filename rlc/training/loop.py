@@ -56,6 +56,11 @@ class Loop:
     def judge(self, result: Result, runs: slice) -> None:
         result.judge(runs, self._scale(result, runs))
 
+    def judge_stopped(self, result: Result, runs: slice) -> None:
+        """Judge those that have ended in trouble, so that the others need not get that far first."""
+        for run in runs.start + np.flatnonzero(result.stopped_early(runs) & ~result.diverged[runs]):
+            self.judge(result, slice(run, run + 1))
+
     def finish(self, result: Result, runs: slice, leftovers: Mapping[str, np.ndarray]) -> None:
         """Complete the results of a batch, with what it has left."""
         self.judge(result, runs)
@@ -86,6 +91,6 @@ class Loop:
         room = _FIRST_ROOM if job.algorithm.holds_episodes else None
         bins = (job.budget.per_point, None) if job.steps else (None, job.budget.per_point)
         limits = job.episodes, job.steps, *bins, job.time_limit, job.cap, room
-        keys = np.random.SeedSequence(job.seed).generate_state(2, np.uint64)
+        keys = job.stream_keys(job.seed)
         fields = (*(min(limit or NEVER, NEVER) for limit in limits), first_run, runs, *keys)
         return np.array([fields], BUDGET)

@@ -88,12 +88,14 @@ def interval(every: Any, has_records: bool, total: int) -> int | None:
     return max(1, total // min(even, key=lambda points: abs(points - DEFAULT_POINTS), default=DEFAULT_POINTS))
 
 
-def stable_steps(algorithm: ir.Algorithm, until_stable: Any) -> int | None:
+def stable_steps(algorithm: ir.Algorithm, until_stable: Any, is_alone: bool) -> int | None:
     if until_stable is None:
         return None
-    if algorithm.tiling:
+    if algorithm.tiling and algorithm.has_greedy_policy:
         raise InputError("until_stable cannot watch tiles, where a change moves many states' values: give a budget")
-    if algorithm.predicted or isinstance(algorithm.value, ir.Repeat):
+    if is_alone and algorithm.is_strategy:
+        raise InputError(f"{algorithm.name} learns nothing, so until_stable would never end a run: give a fixed budget")
+    if is_alone and not algorithm.has_greedy_policy:
         raise InputError(
             f"{algorithm.name} only predicts, so until_stable has no greedy policy to watch: "
             "give a fixed budget, and record rms_error to see it converge"

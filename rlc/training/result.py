@@ -230,14 +230,19 @@ class Result:
         job, env = self.job, self.job.env
         legal = env.legal if self.legal is None else self.legal[run]
         legal = None if legal is None or legal.all() else legal
-        seed = int(np.random.SeedSequence([job.seed, self.numbers[run], 1]).generate_state(1, np.uint64)[0])
+        seed = int(
+            np.random.SeedSequence([job.seed, self.numbers[run], 1 + job.player]).generate_state(1, np.uint64)[0]
+        )
         params = self.params | {name: float(values[self.numbers[run]]) for name, values in job.per_run.items()}
         return Agent(job.algorithm, env.coding or env.n_states, env.n_actions, params, seed=seed, legal=legal)
 
     def __repr__(self) -> str:
+        return f"<Result of {self.job.algorithm.name} on {self.job.env.name}: {self.extent(self.diverged)}>"
+
+    def extent(self, diverged: np.ndarray) -> str:
+        """The runs and their budget, in words."""
         budget = f"{self.job.episodes} episodes" if self.job.episodes else f"{self.job.steps} steps"
-        diverged = f", {self.diverged.sum()} diverged" if self.diverged.any() else ""
-        return f"<Result of {self.job.algorithm.name} on {self.job.env.name}: {len(self.q)} runs of {budget}{diverged}>"
+        return f"{len(self.q)} runs of {budget}" + (f", {diverged.sum()} diverged" if diverged.any() else "")
 
     @property
     def numbers(self) -> range:

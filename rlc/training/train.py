@@ -3,16 +3,20 @@
 import os
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from rlc.mdp import resolve
+from rlc.mdp import Players, resolve
 from rlc.project import Params, SpecSource
 from rlc.support.validators import whole
 from rlc.training.cpu import CpuTrainer
 from rlc.training.divergence import DivergenceWarning
+from rlc.training.games.job import GameJob, make_game_job
+from rlc.training.games.result import GameResult
+from rlc.training.games.settings import refuse_players
 from rlc.training.job import Job, check_runs, make_job, problem_settings
 from rlc.training.live.trainer import LiveTrainer
 from rlc.training.per_run import split_params
@@ -21,19 +25,20 @@ from rlc.training.workers import run_workers
 
 Progress = Callable[[float], None]  # is given the fraction that is done
 MAX_THREADS = 4096
+Filled = TypeVar("Filled", Result, GameResult, contravariant=True)
 
 
-class Trainer(Protocol):
+class Trainer(Protocol[Filled]):
     """Carries out a job's runs, on one kind of device or environment. How it does so changes no result."""
 
     batch_runs: int  # the most that one call takes
 
-    def run(self, result: Result, runs: slice) -> Iterator[float]:
+    def run(self, result: Filled, runs: slice) -> Iterator[float]:
         """Train some of the result's runs in short chunks. After each, yield how many runs' worth is done."""
 
 
 def train(
-    algorithm: SpecSource,
+    algorithm: SpecSource | Players,
     mdp: Any,
     *,
     runs: int | None = None,
@@ -41,7 +46,7 @@ def train(
     steps: int | None = None,
     seed: int = 0,
     threads: int | None = None,
-    params: Params | None = None,
+    params: Params | Players | Sequence[Params] | None = None,
     max_episode_steps: int | None = None,
     q0: Any = None,
     progress: Progress | None = None,
@@ -51,7 +56,7 @@ def train(
     every: int | None = None,
     until_stable: int | None = None,
     choices: bool = False,
-) -> Result:
+) -> Any:
     """Train `runs` learners for a number of `episodes` or `steps` each, on all cores unless `threads` is given.
 
     `mdp` is an MDP, a Simulator, a built-in problem's name, a Gymnasium id or environment, a path to a map or table,
@@ -61,34 +66,36 @@ def train(
     `record` names what to measure after each `every` episodes or steps: q_error, rms_error, policy_value, regret,
     optimal_action, q, or a table of the spec. `until_stable` ends a run once its greedy policy has held so many steps.
     A parameter may be an array with a number for each run. `choices=True` keeps every step, as `result.choices`.
+
+    It returns a Result or, for a Game, a GameResult. There `algorithm`, `params` and `q0` are for all players alike,
+    or else `Players` of them, and a name such as "player0.alpha" is a parameter of one player.
     """
-    params, options = problem_settings(params)
-    params, per_run = split_params(algorithm, params)
-    job = make_job(
-        algorithm,
-        resolve(mdp, **options),
-        episodes=episodes,
-        steps=steps,
-        seed=seed,
-        params=params,
-        max_episode_steps=max_episode_steps,
-        q0=q0,
-        device=device,
-        bins=bins,
-        record=record,
-        every=every,
-        until_stable=until_stable,
-        per_run=per_run,
-        choices=choices,
-    )
-    runs = check_runs(job.env, runs, per_run)
-    result = run_job(job, runs, threads=threads, progress=progress)
-    if diverged := result.diverged.sum():
-        message = f"{diverged} of {runs} runs of {job.algorithm.name} diverged: their curves are NaN (see .diverged)"
-        if np.isfinite(result.q[result.diverged]).all() and job.algorithm.estimates_return:
-            message += ". If such large values only rank the actions, write `value: ..., preferences`"
-        warnings.warn(message, DivergenceWarning, stacklevel=2)
+    settings, options = problem_settings(params)
+    problem = resolve(mdp, **options)
+    request: dict[str, Any] = {"episodes": episodes, "steps": steps, "seed": seed, "q0": q0, "device": device}
+    request |= {"max_episode_steps": max_episode_steps, "bins": bins, "record": record, "every": every}
+    request |= {"until_stable": until_stable, "choices": choices}
+    if problem.seats:
+        game = make_game_job(algorithm, problem, params=settings, takes_per_run=True, **request)
+        played = run_game(game, check_runs(problem, runs, game.per_run), threads=threads, progress=progress)
+        for player, own in enumerate(played.players):
+            _warn_if_diverged(own, f"{own.job.algorithm.name} (player {player})")
+        return played
+    refuse_players(problem, algorithm, params, q0)
+    assert not isinstance(algorithm, Players)
+    settings, per_run = split_params(algorithm, settings)
+    job = make_job(algorithm, problem, params=settings, per_run=per_run, **request)
+    result = run_job(job, check_runs(job.env, runs, per_run), threads=threads, progress=progress)
+    _warn_if_diverged(result, job.algorithm.name)
     return result
+
+
+def _warn_if_diverged(result: Result, who: str) -> None:
+    if diverged := result.diverged.sum():
+        message = f"{diverged} of {len(result.q)} runs of {who} diverged: their curves are NaN (see .diverged)"
+        if np.isfinite(result.q[result.diverged]).all() and result.job.algorithm.estimates_return:
+            message += ". If such large values only rank the actions, write `value: ..., preferences`"
+        warnings.warn(message, DivergenceWarning, stacklevel=3)
 
 
 def available_threads() -> int:
@@ -104,11 +111,10 @@ def run_job(
     into: Mapping[str, np.ndarray] | None = None,
 ) -> Result:
     """Runs `first_run` onwards of a job. An exception from `progress` stops them."""
-    threads = min(runs, available_threads() if threads is None else whole("threads", threads, 1, MAX_THREADS))
+    threads, share = _shares(runs, threads)
     result = Result.blank(job, runs, first_run, into)
     result.retrain = run_job
-    share = -(-runs // threads)
-    trainer: Trainer
+    trainer: Trainer[Result]
     if job.device == "cuda":
         from rlc.training.cuda import CudaTrainer
 
@@ -117,18 +123,46 @@ def run_job(
         trainer, threads = LiveTrainer(job), 1  # Python holds the interpreter lock throughout
     else:
         trainer = CpuTrainer(job, result.numbers, share)
-    size = -(-share // -(-share // trainer.batch_runs))  # equal batches, and as many for each thread
-    batches = [slice(first, min(first + size, runs)) for first in range(0, runs, size)]
-    _spread(trainer, result, batches, threads, progress)
+    _spread(trainer, result, share, threads, progress)
     return result
 
 
-def _spread(trainer: Trainer, result: Result, batches: list[slice], threads: int, progress: Progress | None) -> None:
-    waiting, stop, done = iter(batches), threading.Event(), [0.0] * threads
+def run_game(
+    job: GameJob, runs: int, first_run: int = 0, threads: int | None = None, progress: Progress | None = None
+) -> GameResult:
+    """As `run_job`."""
+    threads, share = _shares(runs, threads)
+    result = GameResult.blank(job, runs, first_run)
+    for own in result.players:
+        own.retrain = partial(_run_for_player, job)
+    if job.env.live:
+        _spread(LiveTrainer(job), result, share, 1, progress)
+    else:
+        from rlc.training.games.cpu import GameTrainer
+
+        _spread(GameTrainer(job, result.numbers, share), result, share, threads, progress)
+    return result
+
+
+def _run_for_player(game: GameJob, job: Job, runs: int, first_run: int) -> Result:
+    return run_game(game, runs, first_run).players[job.player]
+
+
+def _shares(runs: int, threads: int | None) -> tuple[int, int]:
+    """The number of threads, and the runs of each."""
+    threads = min(runs, available_threads() if threads is None else whole("threads", threads, 1, MAX_THREADS))
+    return threads, -(-runs // threads)
+
+
+def _spread(trainer: Trainer[Filled], result: Filled, share: int, threads: int, progress: Progress | None) -> None:
+    runs = len(result.numbers)
+    size = -(-share // -(-share // trainer.batch_runs))  # equal batches, and as many for each thread
+    waiting = iter([slice(first, min(first + size, runs)) for first in range(0, runs, size)])
+    stop, done = threading.Event(), [0.0] * threads
 
     def report() -> None:
         if progress:
-            progress(sum(done) / len(result.q))
+            progress(sum(done) / runs)
 
     def work(thread: int) -> None:
         for batch in waiting:

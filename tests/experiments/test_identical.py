@@ -12,6 +12,7 @@ import xarray
 
 import rlc
 from tests.experiments.common import record_training, start, wait_until
+from tests.games.examples import HASTY, QUICK, Race
 from tests.live_blackjack import live_blackjack
 
 distributed = pytest.importorskip("distributed")
@@ -177,3 +178,14 @@ def test_an_interrupted_sweep_stops_its_workers(client, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         rlc.sweep(**REQUEST | {"steps": 10**13}, executor=client)
     wait_until_training_is(False)
+
+
+def test_a_game_on_a_cluster(client):
+    request = QUICK | {"runs": 8, "params": HASTY, "grid": {"player1.alpha": [0.1, 0.3], "env.cost": [1, 0.5]}}
+    here = rlc.sweep("q_learning", "pricing", **request)
+    xarray.testing.assert_identical(rlc.sweep("q_learning", "pricing", **request, executor=client), here)
+    request = {"episodes": 20, "runs": 2, "max_episode_steps": 6}
+    here = rlc.sweep(rlc.Players("sarsa", "q_learning"), Race, **request)
+    xarray.testing.assert_identical(
+        rlc.sweep(rlc.Players("sarsa", "q_learning"), Race, **request, executor=client), here
+    )

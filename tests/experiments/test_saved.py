@@ -171,7 +171,7 @@ def test_version_1_stays_readable():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 4', "version 4 of the format.*upgrade rlc"),
+        ('"version": 1', '"version": 99', "version 99 of the format.*upgrade rlc"),
         ('"seed": 0', '"seed": 1', "has been changed"),
         ('"design": {', '"design": [', "has been changed"),
     ],

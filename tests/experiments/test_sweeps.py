@@ -104,7 +104,7 @@ def test_the_order_in_which_shards_arrive_changes_no_bit(monkeypatch):
         experiment = make_experiment("sarsa", "cliff", summary=summary, runs=80, episodes=20)
         results = GatheredRuns(experiment.design)
         for shard in order(list(results.missing())):
-            results.add(shard, train_shard(experiment.jobs[0], shard, experiment.design.kept, 1))
+            results.add(shard, *train_shard(experiment.jobs[0], shard, experiment.design.kept, 1))
         assert not list(results.missing())
         return results.rows[0].summary.squares["returns"].tobytes()
 

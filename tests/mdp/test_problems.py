@@ -87,7 +87,7 @@ def test_every_cell_of_a_random_grid_can_end(walls, seed):
 
 def test_only_the_continuing_problems_are_endless():
     endless = {name for name in PROBLEMS if resolve(name).endless_state() is not None}
-    assert endless == {"car_rental", "access_control", "river_swim"}
+    assert endless == {"car_rental", "access_control", "river_swim", "pricing", "matrix_game"}
     assert resolve("random", termination=0).endless_state() == 0
 
 

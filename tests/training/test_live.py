@@ -7,7 +7,7 @@ import pytest
 import rlc
 from rlc.mdp import resolve
 from rlc.training.job import make_job
-from rlc.training.live.run import seeds
+from rlc.training.live.lanes import seeds
 from rlc.training.train import run_job
 from tests.live_blackjack import live_blackjack
 

@@ -17,7 +17,8 @@ _LOCK = threading.RLock()  # all threads share the global generators
 _ENTROPY = threading.local()  # `source` is set on a thread while it is inside a Chance
 _SYSTEM = random.SystemRandom()
 # Libraries that draw only from the generators that are seeded here, and those that consult the outside world.
-_UNDERSTOOD = {"gymnasium", "networkx", "numba", "numpy", "pandas", "rlc", "scipy", *sys.stdlib_module_names}
+_UNDERSTOOD = {"gymnasium", "networkx", "numba", "numpy", "pandas", "pettingzoo", "rlc", "scipy"}
+_UNDERSTOOD |= sys.stdlib_module_names
 _WORLDLY = {"asyncio", "concurrent", "ctypes", "datetime", "http", "multiprocessing", "nt", "os", "posix", "secrets"}
 _WORLDLY |= {"socket", "subprocess", "threading", "time", "urllib", "uuid"}
 

@@ -17,6 +17,18 @@ from rlc.support.diagnostics import InputError
 from rlc.support.validators import check_size, whole
 
 
+def discrete_actions(space: Any, owner: str) -> tuple[int, int]:
+    """How many there are, and the first."""
+    from gymnasium.spaces import Discrete
+
+    if not isinstance(space, Discrete):
+        raise InputError(
+            f"{owner} has {type(space).__name__} actions, but a table needs Discrete ones: "
+            "wrap it in a gymnasium.ActionWrapper that offers a few of them"
+        )
+    return int(space.n), int(space.start)
+
+
 class LiveEnvironment(Problem):
     """A recipe for fresh copies of an environment, and the numbering of its states and actions.
 
@@ -34,35 +46,40 @@ class LiveEnvironment(Problem):
 
         `check_table` gives the MDP of a live environment that has its own P.
         """
-        from gymnasium.spaces import Discrete
-
         from rlc.mdp import gym
         from rlc.mdp.live.copies import Snapshot
 
         self._factory, self.is_copied = factory or Snapshot(sample), factory is None
         self.name, self.reason = gym.name_of(sample), gym.why_no_check(sample, handling.action_mask)
-        self.observation_space, actions = (getattr(sample, f"{of}_space", None) for of in ("observation", "action"))
-        if self.observation_space is None or actions is None:
-            raise InputError(f"{self.name} must set observation_space and action_space")
-        if not isinstance(actions, Discrete):
-            raise InputError(
-                f"{self.name} has {type(actions).__name__} actions, but a table needs Discrete ones: "
-                "wrap it in a gymnasium.ActionWrapper that offers a few of them"
-            )
-        self._number_states(handling.states)
-        self.n_actions, self.first_action = int(actions.n), int(actions.start)
-        check_size(self.n_states, self.n_actions)
-        self.max_episode_steps = gym.time_limit(sample)
+        self._describe(sample, handling.states)
         self._check_table = check_table
         self.handling, self.reach = handling, Reach(map(type, gym.layers(sample)))
 
+    def _describe(self, sample: Any, coding: Coding | None) -> None:
+        """Take in its spaces and its time limit."""
+        from rlc.mdp import gym
+
+        self.observation_space, actions = (getattr(sample, f"{of}_space", None) for of in ("observation", "action"))
+        if self.observation_space is None or actions is None:
+            raise InputError(f"{self.name} must set observation_space and action_space")
+        self.n_actions, self.first_action = discrete_actions(actions, self.name)
+        self._number_states(coding)
+        check_size(self.n_states, self.n_actions)
+        self.max_episode_steps = gym.time_limit(sample)
+
     def _number_states(self, coding: Coding | None) -> None:
-        from rlc.mdp.live.spaces import Numbering, RealNumbering
+        from rlc.mdp.live.spaces import numbering_of
 
         space: Any = self.observation_space
-        numbering = RealNumbering(space, self.name, coding) if coding else Numbering(space, self.name)
-        self.n_states, self.encode, self.decode = numbering.count, numbering.encode, numbering.decode
-        self.coding, self.cell = numbering.coding, numbering.cell  # the state that a learner is given
+        self._numbering = numbering = numbering_of(space, self.name, coding)
+        self.n_states, self.coding = numbering.count, numbering.coding
+        self.cell = numbering.cell  # the state that a learner is given
+
+    def encode(self, observation: Any) -> int:
+        return self._numbering.encode(observation)
+
+    def decode(self, state: int) -> Any:
+        return self._numbering.decode(state)
 
     def numbers(self, observation: Any) -> list[Any]:
         """An observation as one flat list, in the order of its space: the form in which bins and tiles take it."""
@@ -90,10 +107,12 @@ class LiveEnvironment(Problem):
         return env, Chance(seed, sources_in(self.reach, env))
 
     def _made(self, seed: int | str | None) -> Any:
+        with nullcontext() if seed is None else Chance(seed, sources_in(self.reach, self._factory)):
+            return self._limited(self._factory())
+
+    def _limited(self, env: Any) -> Any:
         from rlc.mdp import gym
 
-        with nullcontext() if seed is None else Chance(seed, sources_in(self.reach, self._factory)):
-            env = self._factory()
         return env if self.max_episode_steps is None else gym.set_time_limit(env, self.max_episode_steps)
 
     def with_time_limit(self, max_episode_steps: int) -> Self:

@@ -22,7 +22,7 @@ Import = tuple[str, tuple[str, ...]]  # a module, and the names that are taken f
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, np.bool_, np.int64, np.float64})
 _PLAIN = ATOMS | {tuple, list, dict, set, frozenset}
 _PLAIN_DEPTH = 6
-_HOLD_DATA = ("gymnasium", "scipy", "networkx")
+_HOLD_DATA = ("gymnasium", "pettingzoo", "scipy", "networkx")
 _RECORDS = (SimpleNamespace, Namespace, UserDict, UserList, ChainMap)
 _WRAPPED = (  # the attributes that hold the code inside each kind of wrapper
     (partial, ("func", "args", "keywords")),
@@ -47,7 +47,7 @@ class Reach:
     """Follows the user's own code. Installed packages are libraries, apart from those of the `classes`."""
 
     def __init__(self, classes: Iterable[type] = ()) -> None:
-        self._packages = {package_of(cls) for cls in classes} - {"gymnasium", *sys.stdlib_module_names}
+        self._packages = {package_of(cls) for cls in classes} - {"gymnasium", "pettingzoo", *sys.stdlib_module_names}
 
     def is_own(self, value: Any) -> bool:
         package = package_of(value)

@@ -89,6 +89,10 @@ class RealNumbering:
         return self.coding.tiling.bin_of(self.cell(observation))
 
 
+def numbering_of(space: Space, owner: str, coding: Coding | None) -> Numbering | RealNumbering:
+    return RealNumbering(space, owner, coding) if coding else Numbering(space, owner)
+
+
 def numbers_of(space: Space, observation: Any) -> list[Any]:
     return _numbers(_key_of(space, as_bytes=False)(observation))
 

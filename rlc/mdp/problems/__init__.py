@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from rlc.mdp.games.game import Game
 from rlc.mdp.model import MDP
 from rlc.mdp.problems.bandits import bandit
 from rlc.mdp.problems.chains import gambler, maximization_bias, random_walk
@@ -11,11 +12,12 @@ from rlc.mdp.problems.gridworlds import cliff, dyna_maze, four_rooms, hasselt, w
 from rlc.mdp.problems.queues import access_control
 from rlc.mdp.problems.racing import racetrack
 from rlc.mdp.problems.rentals import car_rental
+from rlc.mdp.problems.repeated import matrix_game, pricing
 from rlc.mdp.problems.synthetic import grid, random
 from rlc.mdp.simulators.simulator import Simulator
 from rlc.mdp.varying import Drawn
 
-PROBLEMS: dict[str, Callable[..., MDP | Drawn | Simulator]] = {
+PROBLEMS: dict[str, Callable[..., MDP | Drawn | Simulator | Game]] = {
     build.__name__: build
     for build in (
         bandit,
@@ -36,6 +38,8 @@ PROBLEMS: dict[str, Callable[..., MDP | Drawn | Simulator]] = {
         deep_sea,
         random,
         grid,
+        pricing,
+        matrix_game,
     )
 }
 ALIASES = {
@@ -50,4 +54,5 @@ ALIASES = {
     "fourrooms": "four_rooms",
     "riverswim": "river_swim",
     "deepsea": "deep_sea",
+    "prisoners_dilemma": "matrix_game",
 }

@@ -27,6 +27,11 @@ FORMS = {
     "observe": ("state", "p"),
     "legal": ("state", "action", "p"),
 }
+GAME_FORMS = FORMS | {
+    "step": ("state", "actions", "rng", "p"),
+    "observe": ("state", "player", "p"),
+    "legal": ("state", "player", "action", "p"),
+}
 _NUMBERS = (int, float, np.bool_, Real)  # concrete types first: they are much quicker to test
 
 
@@ -113,11 +118,28 @@ class Position(NamedTuple):
     s: int  # the row of its observation or, over tiles, its cell
 
 
+class Seat(NamedTuple):
+    """One player's place in a game."""
+
+    player: int
+    actions: tuple[int, ...]  # how many each player has
+
+
 class Rules:
+    """With a `seat`, a step takes and pays one entry for each player, and all else is as that player sees it."""
+
     def __init__(
-        self, name: str, pinned: Pinned, params: Mapping[str, Any], numbering: Numbering, n_actions: int
+        self,
+        name: str,
+        pinned: Pinned,
+        params: Mapping[str, Any],
+        numbering: Numbering,
+        n_actions: int,
+        seat: Seat | None = None,
     ) -> None:
         self.name, self.pinned, self.params, self.numbering, self.n_actions = name, pinned, params, numbering, n_actions
+        self.seat, self.forms = seat, GAME_FORMS if seat else FORMS
+        self._player = (seat.player,) if seat else ()
         self.observes, self.is_masked = "observe" in pinned.functions, "legal" in pinned.functions
         self.restarts = "restart" in pinned.functions
         self.is_hidden = self.observes or bool(numbering.coding)  # the row does not tell the state
@@ -127,7 +149,7 @@ class Rules:
     def digest(self) -> str:
         arrays = {name: np.asarray(value) for name, value in self.params.items()}
         values = [f"{name} {a.dtype} {a.shape} {hashlib.sha256(a.tobytes()).hexdigest()}" for name, a in arrays.items()]
-        return digest(self.pinned.digest, repr((self.numbering.states, self.n_actions)), *values)
+        return digest(self.pinned.digest, repr((self.numbering.states, self.n_actions, *(self.seat or ()))), *values)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Rules) and (self.name, self.digest) == (other.name, other.digest)
@@ -136,7 +158,10 @@ class Rules:
         return hash(self.digest)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Rules, (self.name, self.pinned, self.params, self.numbering, self.n_actions)
+        return Rules, (self.name, self.pinned, self.params, self.numbering, self.n_actions, self.seat)
+
+    def changed(self, params: Mapping[str, Any], numbering: Numbering) -> "Rules":
+        return Rules(self.name, self.pinned, params, numbering, self.n_actions, self.seat)
 
     @cached_property
     def p(self) -> Any:
@@ -150,7 +175,7 @@ class Rules:
     def starting_call(self, ended: Position | None) -> tuple[Any, ...]:
         return ("restart", ended.state) if ended and self.restarts else ("reset",)
 
-    def move(self, at: Position, action: int, rng: Any) -> tuple[Position, float, bool]:
+    def move(self, at: Position, action: int | tuple[int, ...], rng: Any) -> tuple[Position, float, bool]:
         """A step that terminates may leave the range of the states. It then stays in its row."""
         call = "step", at.state, action
         answer = self._call(*call, rng)
@@ -159,24 +184,46 @@ class Rules:
         state, reward, terminated = answer
         if not (isinstance(terminated, bool | np.bool_ | Integral) and terminated in (0, 1)):
             raise self._refusal(call, f"returns {shown(answer)}, whose last item, terminated, must be True or False")
-        if not (isinstance(reward, _NUMBERS) and math.isfinite(reward)):
-            raise self._refusal(call, f"gives the reward {shown(reward)}, but must give a finite number")
-        return self._reached(state, at.s if terminated else None, *call), float(reward), bool(terminated)
+        reward = self._own_reward(reward, call)
+        return self._reached(state, at.s if terminated else None, *call), reward, bool(terminated)
+
+    def _own_reward(self, paid: Any, call: tuple[Any, ...]) -> float:
+        if self.seat:
+            is_flat = isinstance(paid, tuple | list) or getattr(paid, "ndim", 0) == 1
+            if not is_flat or len(paid) != len(self.seat.actions):
+                wanted = f"a tuple with one for each of the {len(self.seat.actions)} players"
+                raise self._refusal(call, f"gives the rewards {shown(paid)}, but must give {wanted}")
+        for reward in paid if self.seat else [paid]:
+            if not (isinstance(reward, _NUMBERS) and math.isfinite(reward)):
+                raise self._refusal(call, f"gives the reward {shown(reward)}, but must give a finite number")
+        return float(paid[self.seat.player] if self.seat else paid)
+
+    def any_action(self, state: Any, rng: Any) -> int | tuple[int, ...]:
+        """A legal one, at random; in a game, one for each player."""
+        if not self.seat:
+            return int(rng.choice(np.flatnonzero(self.mask(state))))
+        masks = (self._mask(state, count, player) for player, count in enumerate(self.seat.actions))
+        return tuple(int(rng.choice(np.flatnonzero(mask))) for mask in masks)
 
     def mask(self, state: Any) -> list[bool]:
         """Which actions are legal in a state in which the learner has to act."""
+        return self._mask(state, self.n_actions, *self._player)
+
+    def _mask(self, state: Any, n_actions: int, *player: int) -> list[bool]:
         if not self.is_masked:
-            return [True] * self.n_actions
-        row = [self._call("legal", state, action) for action in range(self.n_actions)]
-        for action, flag in enumerate(row):
+            return [True] * n_actions
+        calls: list[tuple[Any, ...]] = [("legal", state, *player, action) for action in range(n_actions)]
+        row = [self._call(*call) for call in calls]
+        for call, flag in zip(calls, row, strict=True):
             if not (isinstance(flag, _NUMBERS) and flag in (0, 1)):
-                raise self._refusal(("legal", state, action), f"returns {shown(flag)}, but must return True or False")
+                raise self._refusal(call, f"returns {shown(flag)}, but must return True or False")
         if not any(row):
-            raise InputError(f"{self.name}: the state {shown(state)} has no legal action: end the episode there")
+            whose = f" for player {player[0]}" if player else ""
+            raise InputError(f"{self.name}: the state {shown(state)} has no legal action{whose}: end the episode there")
         return list(map(bool, row))
 
     def observation(self, state: Any) -> Any:
-        return self._call("observe", state) if self.observes else state
+        return self._call("observe", state, *self._player) if self.observes else state
 
     def _reached(self, state: Any, otherwise: int | None, *call: Any) -> Position:
         if known := self._remembered(state):
@@ -192,7 +239,8 @@ class Rules:
             return self._known.setdefault(state, Position(numbering.decode(s), s))
         if numbering.fits(seen) and otherwise is not None:
             return Position(state, otherwise)
-        observed = f", observed as {shown(seen)}" if self.observes else ""
+        who = f" by player {self.seat.player}" if self.seat else ""
+        observed = f", observed{who} as {shown(seen)}" if self.observes else ""
         raise self._refusal(
             call,
             f"gives the state {shown(state)}{observed}, but states={numbering.states} means {numbering.rule(seen)}",
@@ -218,7 +266,11 @@ class Rules:
             raise self._refusal((role, *arguments), f"fails{where}: {cause}") from error
 
     def _refusal(self, call: tuple[Any, ...], fault: str) -> InputError:
-        return InputError(f"{self.name}: {spelled_call(*call)} {fault}")
+        return InputError(f"{self.name}: {self.spelled_call(*call)} {fault}")
+
+    def spelled_call(self, role: str, *arguments: Any) -> str:
+        given = zip(self.forms[role], arguments, strict=False)
+        return f"{role}({', '.join(f'{name}={shown(value)}' for name, value in given if name != 'rng')})"
 
 
 @lru_cache(maxsize=32)
@@ -232,11 +284,6 @@ def masks_of(rules: Rules) -> np.ndarray | None:
         with suppress(InputError):
             masks[s] = rules.mask(values if numbering.is_tuple else values[0])
     return seal(masks)
-
-
-def spelled_call(role: str, *arguments: Any) -> str:
-    named = [f"{name}={shown(value)}" for name, value in zip(FORMS[role], arguments, strict=False) if name != "rng"]
-    return f"{role}({', '.join(named)})"
 
 
 def is_state(value: Any) -> bool:

@@ -13,7 +13,7 @@ from rlc.mdp.continuous import NO_MASKS, Coding, refuse_table
 from rlc.mdp.model import MDP
 from rlc.mdp.simulators.params import changed_params, checked_params
 from rlc.mdp.simulators.pinning import pin, plain_function
-from rlc.mdp.simulators.rules import FORMS, Numbering, RealNumbering, Rules, masks_of
+from rlc.mdp.simulators.rules import FORMS, GAME_FORMS, Numbering, RealNumbering, Rules, Seat, masks_of
 from rlc.mdp.simulators.uses import always_ends_in_false
 from rlc.support.caching import digest
 from rlc.support.diagnostics import InputError
@@ -38,6 +38,7 @@ class Simulator(Problem):
 
     is_table = False
     _numbering: Numbering
+    _seat: Seat | None = None
 
     def __init__(
         self,
@@ -55,7 +56,8 @@ class Simulator(Problem):
     ) -> None:
         roles = {"restart": restart, "observe": observe, "legal": legal}
         optional = {role: given for role, given in roles.items() if given is not None}
-        self._functions = {role: _checked(role, f) for role, f in {"reset": reset, "step": step, **optional}.items()}
+        forms, functions = GAME_FORMS if self._seat else FORMS, {"reset": reset, "step": step, **optional}
+        self._functions = {role: _checked(role, forms[role], function) for role, function in functions.items()}
         self.name, self._params, self.n_actions = str(name), checked_params(params), whole("actions", actions, 1)
         vars(self).update(self._numbered(states, is_masked=legal is not None))
         self.max_episode_steps = None if max_episode_steps is None else _limit(max_episode_steps)
@@ -109,7 +111,9 @@ class Simulator(Problem):
     @property
     def rules(self) -> Rules:
         """With the globals as they are now or, once it is pinned, as they were then."""
-        return self._rules or Rules(self.name, pin(self._functions), self._params, self._numbering, self.n_actions)
+        if self._rules:
+            return self._rules
+        return Rules(self.name, pin(self._functions), self._params, self._numbering, self.n_actions, self._seat)
 
     @property
     def fingerprint(self) -> str:
@@ -140,7 +144,7 @@ class Simulator(Problem):
         changed = copy.copy(self)
         vars(changed).update(changes)
         if self._rules and changes.keys() & {"_params", "_numbering"}:
-            changed._rules = Rules(self.name, self._rules.pinned, changed._params, changed._numbering, self.n_actions)
+            changed._rules = self._rules.changed(changed._params, changed._numbering)
         return changed
 
     def __repr__(self) -> str:
@@ -151,12 +155,12 @@ def _limit(max_episode_steps: int) -> int:
     return whole("max_episode_steps", max_episode_steps, 1, 2**62)
 
 
-def _checked(role: str, given: Any) -> FunctionType:
-    form = f"{role}({', '.join(FORMS[role])})"
+def _checked(role: str, arguments: tuple[str, ...], given: Any) -> FunctionType:
+    form = f"{role}({', '.join(arguments)})"
     if (function := plain_function(given)) is None:
         raise InputError(f"{role} must be a plain function, def {form}, not a {type(given).__name__}")
     try:
-        inspect.signature(function).bind(*FORMS[role])
+        inspect.signature(function).bind(*arguments)
     except TypeError:
         raise InputError(
             f"{role} must be a function {form}, not {function.__name__}{inspect.signature(function)}"

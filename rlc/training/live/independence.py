@@ -71,10 +71,15 @@ def _drawn_from(sources: Collection[Source], action: Callable[[], Any]) -> list[
     return [source for source, state in zip(sources, before, strict=True) if _state(source) != state]
 
 
-def _play(live: LiveEnvironment, env: Any, observation: Any, info: Any) -> None:
+def _play(live: Any, env: Any, observation: Any, info: Any) -> None:
     """An episode of random actions."""
     from rlc.training.live.masks import MaskReader
 
+    if live.seats:
+        from rlc.training.live.games import play_at_random
+
+        play_at_random(live, env, _TRIAL_STEPS, observation, info)
+        return
     masks, rng = MaskReader(live, env), np.random.default_rng(0)
     for _ in range(_TRIAL_STEPS):
         legal = masks.read(info, observation)

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import ActionWrapper
 from gymnasium.envs.toy_text import TaxiEnv
 
-from rlc.mdp import LiveEnvironment, gym
+from rlc.mdp import LiveEnvironment, Problem, gym
 from rlc.mdp.continuous import NO_MASKS, tiling_of
 from rlc.support.diagnostics import InputError
 from rlc.training.masks import checked_mask
@@ -24,9 +24,11 @@ _NEAR_MISS = re.compile(f"{gym.MASK_LIKE.pattern}|((il)?legal|(in)?valid|allowed
 class MaskReader:
     """Reads the masks in `info` and that of a method. An action is legal unless one of them forbids it."""
 
-    def __init__(self, live: LiveEnvironment, env: Any) -> None:
+    def __init__(self, live: LiveEnvironment, env: Any, seat: Problem | None = None) -> None:
+        """`seat` is that of the player whose masks it reads, in a game."""
         layers, option = list(gym.layers(env)), live.handling.action_mask
-        self._live, self._env, self._name, self._n = live, env, live.name, live.n_actions
+        self._live, self._env, self._name, self._n = live, env, live.name, (seat or live).n_actions
+        self._is_tiled = bool(tiling_of((seat or live).coding))
         self._methods, self._has_met_mask = gym.mask_methods(env), False
         self._method = next((name for name, layer in self._methods.items() if _gives_mask(layer, name)), "")
         self._mapper = next((layer for layer in layers if isinstance(layer, ActionWrapper)), None)
@@ -45,7 +47,7 @@ class MaskReader:
         if not (given := self._given(info)):
             if not self._has_met_mask:
                 self._refuse_near_misses(info)
-            is_lifted = self._has_met_mask and not (truncated or tiling_of(self._live.coding))
+            is_lifted = self._has_met_mask and not (truncated or self._is_tiled)
             return np.ones(self._n, bool) if is_lifted else None
         self.at_every_step = self._has_met_mask = True
         try:
@@ -53,7 +55,7 @@ class MaskReader:
         except InputError as error:
             shown = " and ".join(map(repr, given.values()))
             raise InputError(f"{self._name} gave the mask {shown}, but {error}; {_TURN_OFF}") from None
-        if tiling_of(self._live.coding):
+        if self._is_tiled:
             if mask.all() or truncated:
                 return None
             raise InputError(f"{self._name} forbids some actions, but {NO_MASKS}; {_TURN_OFF}")

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from rlc.mdp import LiveEnvironment
 from rlc.mdp.live.fingerprint import Parts, changed
 from rlc.support.diagnostics import InputError
-from rlc.training.job import Job
+from rlc.training.games.job import AnyJob
+from rlc.training.games.result import GameResult
 from rlc.training.live.independence import check_layout_is_not_late, check_noise_is_not_shared
 from rlc.training.live.replay import agree, replay, whole_run
 from rlc.training.live.run import live_environment, train_run
@@ -15,25 +16,25 @@ from rlc.training.result import Result
 class LiveTrainer:
     batch_runs = 1
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: AnyJob) -> None:
         self.job, self.env = job, live_environment(job)
 
-    def run(self, result: Result, runs: slice) -> Iterator[float]:
+    def run(self, result: Result | GameResult, runs: slice) -> Iterator[float]:
         """Train one of the result's runs, and now and then yield the fraction that is done."""
-        if result.first_run + runs.start == 0:
+        if result.numbers[runs.start] == 0:
             return self._first_run(result)
-        return train_run(self.job, self.env, result, runs.start)
+        return train_run(self.env, result, runs.start)
 
-    def _first_run(self, result: Result) -> Iterator[float]:
+    def _first_run(self, result: Result | GameResult) -> Iterator[float]:
         shared = self.env.shared_parts()
         check_seeding(self.job)
-        yield from train_run(self.job, self.env, result, 0)
+        yield from train_run(self.env, result, 0)
         in_doubt = changed(shared, self.env.shared_parts())
         if in_doubt and not agree(whole_run(result, 0), replay(self.job, 0)):
             raise _not_repeatable(self.env, shared)
 
 
-def check_seeding(job: Job) -> None:
+def check_seeding(job: AnyJob) -> None:
     """A replay takes steps that an environment's own log would show, so there is one only in case of doubt."""
     live = live_environment(job)
     check_noise_is_not_shared(live)

@@ -8,7 +8,7 @@ from rlc.backends.simulators import compiled_form
 from rlc.codegen import Variant
 from rlc.mdp import Problem, Simulator
 from rlc.mdp.simulators.params import in_form_of
-from rlc.mdp.simulators.rules import Position, Rules, spelled_call
+from rlc.mdp.simulators.rules import Position, Rules
 from rlc.project.runtime_files import Flavour
 from rlc.reference import Draws, SplitMix64
 from rlc.reference.words import STRIDE
@@ -37,7 +37,7 @@ def simulator_world(members: Sequence[Problem], flavour: Flavour) -> World:
             raise InputError(f"simulators that are trained together need parameters of the same shapes, not {shapes}")
     stacked = {name: seal(np.array([rules.params[name] for rules in every])) for name in first.params}
     widest = {name: in_form_of(first.params[name], np.asarray(values[0])) for name, values in stacked.items()}
-    form = compiled_form(Rules(first.name, first.pinned, widest, first.numbering, first.n_actions), flavour)
+    form = compiled_form(first.changed(widest, first.numbering), flavour)
 
     arrays = keyed({f"p_{name}": values for name, values in stacked.items()})
     masks = [mask for member in members if (mask := member.legal) is not None]
@@ -60,26 +60,33 @@ def simulator_world(members: Sequence[Problem], flavour: Flavour) -> World:
 
 
 def failure(
-    error: Exception, problem: Problem, variant: Variant, runs: range, state: Mapping[str, np.ndarray]
+    error: Exception, variant: Variant, runs: range, learners: Sequence[tuple[Problem, Mapping[str, np.ndarray]]]
 ) -> InputError:
-    """Repeat the call that raised `error`, in plain Python and with the same draws."""
+    """Repeat the call that raised `error`, in plain Python and with the same draws.
+
+    `learners` has each one's problem and arrays. The first has made the call.
+    """
     assert variant.simulator
+    state = learners[0][1]
     form, (lane, position) = variant.simulator, state["environment.call"][0].tolist()
-    cursor, rng = state["cursors"][lane], Draws(SplitMix64(position - STRIDE))  # its next word was made already
-    run, step = runs[cursor["run"]], int(cursor["step"])
-    rules = _rules(problem.at(run, step))
+    cursors = [arrays["cursors"][lane] for _, arrays in learners]
+    run, step = runs[cursors[0]["run"]], int(cursors[0]["step"])
     wholes, reals = (state[f"environment.{name}"][lane].tolist() for name in ("wholes", "reals"))
     items = tuple(real if is_real else whole for is_real, whole, real in zip(form.reals, wholes, reals, strict=True))
-    at, action = Position(items if form.is_tuple else items[0], int(cursor["s"])), int(cursor["a"])
-    is_step, when = cursor["status"] == RUNNING, f" (run {run}, after {step:,} steps)"
-    ended = at if step else None
-    try:
-        reached, _, terminated = rules.move(at, action, rng) if is_step else (rules.start(rng, ended), 0.0, False)
-        if not terminated:
-            rules.mask(reached.state)
-    except InputError as refusal:
-        return InputError(f"{refusal}{when}")
-    call = spelled_call("step", at.state, action) if is_step else spelled_call(*rules.starting_call(ended))
+    actions = tuple(int(cursor["a"]) for cursor in cursors)
+    action = actions if variant.seated else actions[0]
+    is_step, when = cursors[0]["status"] == RUNNING, f" (run {run}, after {step:,} steps)"
+    for (problem, _), cursor in zip(learners, cursors, strict=True):
+        rules, rng = _rules(problem.at(run, step)), Draws(SplitMix64(position - STRIDE))  # its next word is made early
+        at = Position(items if form.is_tuple else items[0], int(cursor["s"]))
+        ended = at if step else None
+        try:
+            reached, _, terminated = rules.move(at, action, rng) if is_step else (rules.start(rng, ended), 0.0, False)
+            if not terminated:
+                rules.mask(reached.state)
+        except InputError as refusal:
+            return InputError(f"{refusal}{when}")
+    call = rules.spelled_call(*(("step", at.state, action) if is_step else rules.starting_call(ended)))
     return InputError(
         f"{rules.name}: {call} fails when it is compiled, though not in plain Python{when}: "
         f"{type(error).__name__}: {error}. Compiled integers have 64 bits, and stay integers"

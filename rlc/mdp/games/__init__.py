@@ -1,0 +1,1 @@
+"""Problems in which several learners act at once."""

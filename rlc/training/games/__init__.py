@@ -1,0 +1,1 @@
+"""Training several learners in one game."""

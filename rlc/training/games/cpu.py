@@ -1,0 +1,39 @@
+"""Training on a game whose functions are compiled into the loop."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rlc.training.batch import in_chunks
+from rlc.training.cpu import Layout, most_rounds
+from rlc.training.games.batch import GameBatch, kernels_of
+from rlc.training.games.job import GameJob
+from rlc.training.games.result import GameResult
+from rlc.training.loop import Loop
+from rlc.training.worlds import world_of
+
+LONGEST_PLAY = 2**13
+
+
+class GameTrainer:
+    def __init__(self, job: GameJob, runs: range, runs_per_thread: int) -> None:
+        worlds = [world_of(each.env, runs) for each in job.players]
+        worlds = [replace(world, variant=replace(world.variant, short_episodes=False, seated=True)) for world in worlds]
+        layouts = [Layout.of(each, world, runs_per_thread) for each, world in zip(job.players, worlds, strict=True)]
+        self.lanes, self.batch_runs = min(each.lanes for each in layouts), min(each.batch_runs for each in layouts)
+        self.loops = [
+            Loop(each, runs, world, replace(layout, lanes=self.lanes).variant(each, world), "cpu")
+            for each, world, layout in zip(job.players, worlds, layouts, strict=True)
+        ]
+        if not kernels_of(self.loops).module.advance.overloads:  # compile in the caller's thread, where Ctrl-C arrives
+            self._batch(GameResult.blank(job, 1, runs.start), slice(0, 1)).advance(0)
+
+    def _batch(self, result: GameResult, runs: slice) -> GameBatch:
+        return GameBatch(self.loops, result, runs, self.lanes, LONGEST_PLAY)
+
+    def run(self, result: GameResult, runs: slice) -> Iterator[float]:
+        batch = self._batch(result, runs)
+        for done in in_chunks(batch, most_rounds(self.loops, self.lanes), may_be_slow=True):
+            for loop, own in zip(self.loops, result.players, strict=True):
+                loop.judge_stopped(own, runs)
+            yield done
+        batch.finish()
