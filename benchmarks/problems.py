@@ -25,6 +25,9 @@ _MAKERS: dict[str, Callable[[], MDP]] = {
     "river": partial(tabulate, "river_swim"),
     "river of 30 states": partial(tabulate, "river_swim", states=30),
     "60 states, 5 actions": partial(tabulate, "random", states=60, actions=5, termination=0),
+    "64 actions, continuing": partial(tabulate, "random", states=1000, actions=64, termination=0),
+    "20,000 states": partial(tabulate, "random", states=20_000),
+    "300 outcomes a pair": partial(tabulate, "random", states=300, actions=10, outcomes=300, termination=0),
     "100x100 lake": partial(random_lake, 100, 0.9, 0),
 }
 UNTUNED = ("slippery 23x41 grid", "slippery 30x30 lake")

@@ -14,22 +14,31 @@ from benchmarks.timing import Row, once, rates
 
 TOLERANCE = 1e-8
 HORIZON = 200
+TARGETS = {
+    "100x100 lake": 2,
+    "Taxi": 1,
+    "64 actions": 1,
+    "slippery 23x41 grid": None,
+    "64 actions, continuing": None,
+    "20,000 states": None,
+    "300 outcomes a pair": None,
+}
 
 
 def discrete_dp(mdp: rlc.MDP) -> Any:
-    """The problem with one more state, which terminations lead to."""
+    """Terminations lead to one more state. Without any there is none, since it would spoil the peer's span test."""
     from quantecon.markov import DiscreteDP
 
-    n, pairs = mdp.n_states, mdp.legal.size
+    n, pairs, ends = mdp.n_states, mdp.legal.size, int(mdp.may_terminate())
     pair = np.arange(pairs).repeat(np.diff(mdp.offsets))
     entries = np.append(pair, pairs), np.append(np.where(mdp.terminated, n, mdp.next_state), n)
-    transitions = sparse.csr_matrix((np.append(mdp.probability, 1.0), entries))
-    rewards = np.bincount(pair, mdp.probability * mdp.reward, pairs + 1)
-    return DiscreteDP(rewards, transitions, GAMMA, *np.divmod(np.arange(pairs + 1), mdp.n_actions))
+    transitions = sparse.csr_matrix((np.append(mdp.probability, 1.0), entries))[: pairs + ends, : n + ends]
+    rewards = np.bincount(pair, mdp.probability * mdp.reward, pairs + ends)
+    return DiscreteDP(rewards, transitions, GAMMA, *np.divmod(np.arange(pairs + ends), mdp.n_actions))
 
 
 def solvers() -> Iterator[Row]:
-    for name, target in (("100x100 lake", 2), ("Taxi", 1), ("slippery 23x41 grid", None), ("64 actions", None)):
+    for name, target in TARGETS.items():
         mdp, peer = problem(name), discrete_dp(problem(name))
         # Its epsilon is twice the bound on the values' error. Its policy iteration cycles among ties, so is left out.
         theirs = {

@@ -14,7 +14,7 @@ _FOR_TRAINING = tuple(
     f"{name}.py"
     for name in (
         *("counts", "cuda", "cuda_arrays", "descent", "draws", "episodes"),
-        *("monitoring", "packs", "row_maths", "rows", "stand_ins"),
+        *("monitoring", "packs", "row_maths", "rows", "scans", "stand_ins"),
     )
 )
 

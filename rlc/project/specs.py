@@ -54,7 +54,7 @@ def _by_name(prefix: str = "") -> dict[str, Path]:
 def tell_if_hiding(path: Path) -> None:
     """Say so when a name has led to the user's own file, in place of the shipped spec of that name."""
     shipped = _shipped_folder() / f"{path.stem}{SUFFIX}"
-    if shipped.is_file() and not shipped.samefile(path):
+    if shipped != path and shipped.is_file() and not shipped.samefile(path):
         warnings.warn(f"{path.stem} is your own {path}, not the spec that comes with rlc", OwnSpecWarning, stacklevel=1)
 
 

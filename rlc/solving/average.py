@@ -47,14 +47,15 @@ def _far_sighted(model: Expectations, backups: Backups, policy: np.ndarray) -> n
     Each round charges every step at the policy's own rate, and finds the policy that makes most of one episode then.
     """
     charged, last = copy(model), -np.inf
-    backups.gamma = FAR_SIGHT
+    backups.alter(gamma=FAR_SIGHT)
     while True:
         chain = Chain.of_actions(model, policy)
         clock = replace(chain, rewards=np.ones(len(policy)))
         rate = float(model.start_value(chain.values(FAR_SIGHT)) / model.start_value(clock.values(FAR_SIGHT)))
         if not rate > last:
             return policy
-        charged.rewards = backups.rewards = model.rewards - rate
+        charged.rewards = model.rewards - rate
+        backups.alter(rewards=charged.rewards)
         policy, last = ExactSolver(charged, backups, SWEEPS).improve(policy)[0], rate
 
 

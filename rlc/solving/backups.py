@@ -1,11 +1,13 @@
-"""Gauss-Seidel sweeps over a problem, in alternating directions. Each is one call, so Ctrl-C comes through."""
+"""Sweeps over a problem. Each is one call, so Ctrl-C comes through."""
 
+import math
 from collections.abc import Callable
-from typing import Any, Literal
+from itertools import cycle
+from typing import Any, Literal, get_args
 
 import numpy as np
 
-from rlc.backends.cache import kernels
+from rlc.backends.cache import kernels, runtime_kernels
 from rlc.codegen import Variant
 from rlc.mdp import MDP
 from rlc.project import Configured
@@ -15,11 +17,15 @@ from rlc.support.diagnostics import RlcError
 from rlc.support.validators import seal
 
 Step = Literal["back_up", "follow", "improve"]
+Sweep = Callable[[float, float, bool], float]  # takes margin, settled and backwards
 UNROLLED_FROM = 50_000  # outcomes; smaller problems all share one compiled sweep
 UNROLLED_STAGES_FROM = 100_000  # outcomes of all the steps of a horizon
 MAX_UNROLLED = 128  # outcomes of one state
+MAX_UNROLLED_PAIR = 32
 FULL_SWEEPS = 16  # come first; after them, only every FULL_EVERY-th sweep visits the states that have settled
 FULL_EVERY = 7
+SPAN_TRIAL = 8  # sweeps in which the span of the changes must fall faster than sweeps in place would cut it
+IN_PLACE_WORTH = 3  # a sweep in place cuts a change that all states share by about this power of the discount
 OUTCOMES_PER_CALL = 10_000_000  # of backward induction
 OVERFLOW = "the values overflow or are NaN: check the size of the rewards, and the target"
 
@@ -37,7 +43,7 @@ def other_criteria(mdp: MDP) -> str:
 
 
 class Backups:
-    """Updates `v`, `q` and `policy` in place. `legal`, `rewards` and `gamma` may be set anew."""
+    """Updates `v`, `q` and `policy` in place."""
 
     def __init__(self, configured: Configured, model: Expectations, horizon: int | None = None) -> None:
         numbers, mdp = {**configured.numbers}, model.mdp
@@ -47,57 +53,115 @@ class Backups:
         self._kernels = kernels(configured.spec, variant)
         self.v, self.q = np.zeros(mdp.n_states), np.full(model.shape, -np.inf)
         self.policy = np.zeros(mdp.n_states, np.int64)
-        self.legal, self.rewards, self.sweeps = mdp.legal, model.rewards, 0
+        self.sweeps, self._model, self._new = 0, model, np.empty(mdp.n_states)
         successors, weights = _padded(model) if variant.outcomes else (mdp.next_state, model.weights)
-        self._fixed: dict[str, Any] = {
+        self._changes = np.zeros(-(-mdp.n_states // BLOCK))
+        self._backwards = {step: cycle((False, True)) for step in get_args(Step)}
+        self._bound: dict[tuple[Step, bool], Sweep] = {}
+        self._arguments: dict[str, Any] = {
+            "legal": seal(mdp.legal.view()),
+            "rewards": model.rewards,
+            "gamma": self.gamma,
             "settings": tuple(numbers.values()),
             "offsets": mdp.offsets.view(np.uint64),
             "successors": seal(successors.view(np.uint32)),
-            "weights": weights,
-            "changes": np.zeros(-(-mdp.n_states // BLOCK)),
+            "weights": seal(weights),
+            "changes": self._changes,
             "Q": self.q,
             "V": self.v,
             "policy": self.policy,
         }
+        self._peak = runtime_kernels("scans").bind("peak", self._arguments)
+
+    def alter(
+        self, legal: np.ndarray | None = None, rewards: np.ndarray | None = None, gamma: float | None = None
+    ) -> None:
+        """From now on, sweep with these in place of the problem's own."""
+        self.gamma = self.gamma if gamma is None else gamma
+        given = {"legal": None if legal is None else seal(legal.view()), "rewards": rewards, "gamma": gamma}
+        self._arguments |= {key: value for key, value in given.items() if value is not None}
+        self._bound.clear()
+
+    def start_from_below(self) -> None:
+        """Take the best-paid actions, and a value that no optimal one is below.
+
+        From below, good news crosses many states in a sweep; from above, it cannot.
+        """
+        self.v[:] = runtime_kernels("scans").bind("act_for_reward", self._arguments)() / (1 - self.gamma)
+
+    @property
+    def changes_evenly(self) -> bool:
+        """Whether the last sweep changed most blocks of states by much the same, so that few will settle early."""
+        return bool(2 * np.count_nonzero(self._changes > self._changes.max() / 10) > len(self._changes))
 
     def noise(self) -> float:
         """The size of a change that rounding alone can make."""
-        size = float(np.abs(self.v).max())
+        size = self._peak()
         if not size < np.inf:
             raise NoFiniteValueError(OVERFLOW)
         return 4 * EPSILON * size
 
     def settle(self, step: Step, goal: float, limit: int) -> float:
-        """Sweep until a full sweep changes no value by more than `goal` or than noise, and then return 0.
+        """Sweep in place, to and fro, until no value changes by more than `goal` or than noise, and then return 0.
 
         After `limit` sweeps, give up and return the change in the last one, which is a full one.
         """
-        sweep = self._bind(step, self.v)
+        sweep = self._sweep(step, in_place=True)
         change = np.inf
         for count in range(limit):
             if count % FULL_SWEEPS == 0:
                 noise = self.noise()
                 enough = max(goal, noise)
             full = count < FULL_SWEEPS or count % FULL_EVERY == 0 or count == limit - 1 or change <= enough
-            change = sweep(4 * noise, 0.0 if full else enough / 2, self.sweeps % 2 == 1)
+            change = sweep(4 * noise, 0.0 if full else enough / 2, next(self._backwards[step]))
             self.sweeps += 1
             if full and change <= enough:
                 return 0.0
         return change
 
+    def settle_by_span(self, step: Step, goal: float, limit: int) -> float:
+        """As `settle`, but where all pairs go on equally often, leap over the change that all states share.
+
+        Then, if a sweep of all states at once changes each by `low` to `high`, the next changes each by `discount`
+        times that. So all further sweeps add at least low * discount / (1 - discount), and after adding this, no
+        change is above the span, high - low (MacQueen, 1966). If that falls slowly, sweeps in place take over.
+        """
+        least, most = self._model.least_going_on, min(1.0, self._model.most_going_on)
+        discount = self.gamma * most
+        if most - least > 1e-6 * (1 - discount):
+            return self.settle(step, goal, limit)
+        sweep, last = self._sweep(step, in_place=False), math.inf
+        take = runtime_kernels("scans").bind("take_new_values", self._arguments | {"V_new": self._new})
+        for count in range(limit):
+            if count % SPAN_TRIAL == 0:
+                noise = self.noise()
+                enough = max(goal, noise * max(1, math.sqrt(self._model.most_outcomes) / 2))
+            sweep(4 * noise, 0.0, False)
+            low, high = take()
+            self.sweeps += 1
+            if (span := high - low) <= enough:
+                break
+            if count % SPAN_TRIAL == 0:
+                if not span < last * discount ** (IN_PLACE_WORTH * SPAN_TRIAL):
+                    break
+                last = span
+        with np.errstate(all="ignore"):  # the next look at the noise refuses an overflow
+            np.add(self.v, low * discount / (1 - discount), out=self.v, where=self.policy >= 0)
+        if span <= enough:
+            return 0.0
+        return self.settle(step, goal, limit - count - 1) if count + 1 < limit else span
+
     def look_ahead(self) -> float:
         """Make `q` from `v` and then `v` from `q`, all states at once. Returns the largest change: the residual."""
-        new = np.empty_like(self.v)
-        residual = self._bind("back_up", new)(0.0, 0.0, False)
-        self.v[:] = new
+        residual = self._sweep("back_up", in_place=False)(0.0, 0.0, False)
+        self.v[:] = self._new
         return residual
 
     def backed_up(self) -> np.ndarray:
         """A sweep of all states at once, which makes `q` and leaves `v` alone. Returns the new values."""
-        new = np.empty_like(self.v)
-        self._bind("back_up", new)(0.0, 0.0, False)
+        self._sweep("back_up", in_place=False)(0.0, 0.0, False)
         self.sweeps += 1
-        return new
+        return self._new
 
     def stages(self, horizon: int, keeps_q: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Backward induction: v, q and the policy at each of so many steps, after which nothing is earned.
@@ -106,30 +170,30 @@ class Backups:
         """
         v, policy = np.zeros((horizon + 1, len(self.v))), np.empty((horizon, len(self.v)), np.int32)
         q = np.full((horizon, *self.q.shape), -np.inf) if keeps_q else self.q[None]
-        fill = self._kernels.bind("_back_up_stages", self._arguments(), {"Qs": q, "Vs": v, "policies": policy})
-        count = max(1, OUTCOMES_PER_CALL // max(len(self._fixed["weights"]), self.q.size))
+        fill = self._kernels.bind("_back_up_stages", self._arguments, {"Qs": q, "Vs": v, "policies": policy})
+        count = max(1, OUTCOMES_PER_CALL // max(len(self._arguments["weights"]), self.q.size))
         for end in range(horizon, 0, -count):
             first = max(0, end - count)
             if not fill(q[first:end] if keeps_q else q, v[first : end + 1], policy[first:end]):
                 raise NoFiniteValueError(OVERFLOW)
         return v[:-1], q, policy
 
-    def _arguments(self) -> dict[str, Any]:
-        return self._fixed | {"legal": seal(self.legal.view()), "rewards": self.rewards, "gamma": self.gamma}
-
-    def _bind(self, step: Step, new: np.ndarray) -> Callable[[float, float, bool], float]:
-        """A sweep that still takes margin, settled and backwards."""
-        last = {"margin": 0.0, "settled": 0.0, "backwards": False}
-        return self._kernels.bind(f"_{step}_all", self._arguments() | {"V_new": new}, last)
+    def _sweep(self, step: Step, in_place: bool) -> Sweep:
+        if (step, in_place) not in self._bound:
+            arguments = self._arguments | {"V_new": self.v if in_place else self._new}
+            last = {"margin": 0.0, "settled": 0.0, "backwards": False}
+            self._bound[step, in_place] = self._kernels.bind(f"_{step}_all", arguments, last)
+        return self._bound[step, in_place]
 
 
 def _variant(model: Expectations, masked: bool, horizon: int) -> Variant:
     """Large problems get unrolled loops, unless padding every pair to one number of outcomes would cost more."""
     n_outcomes, n_actions, width = len(model.weights), model.mdp.n_actions, model.most_outcomes
     is_small = n_outcomes < UNROLLED_FROM and n_outcomes * horizon < UNROLLED_STAGES_FROM
-    if is_small or n_actions * width > MAX_UNROLLED or width * len(model.counts) > 2 * n_outcomes:
+    if is_small or width > MAX_UNROLLED_PAIR or width * len(model.counts) > 2 * n_outcomes:
         return Variant("backups", "given")
-    return Variant("backups", "given" if masked else "all", n_actions, outcomes=width)
+    known_actions = n_actions if n_actions * width <= MAX_UNROLLED else None
+    return Variant("backups", "given" if masked else "all", known_actions, outcomes=width)
 
 
 def _padded(model: Expectations) -> tuple[np.ndarray, np.ndarray]:

@@ -60,7 +60,7 @@ class ExactSolver:
         self._refuse(doomed, "has no policy that surely ends the episode or stops its rewards")
 
         policy = self._quickest(policy, allowed)
-        self.backups.legal = allowed
+        self.backups.alter(legal=allowed)
         policy, v = self.improve(policy)
         self._refuse(np.isposinf(v), "can reach a loop that gains reward for ever")
         policy = self._quickest_of_the_best(policy, v, allowed)
@@ -91,7 +91,7 @@ class ExactSolver:
         endless = self._closed(legal & ~model.ends.reshape(model.shape))
         search = ExactSolver(model, self.backups, SWEEPS)
         while (model.rewards[endless.ravel()] > 0).any():
-            self.backups.legal = endless
+            self.backups.alter(legal=endless)
             gaining = np.isposinf(search.improve(np.full(len(legal), STOP))[1])
             if not gaining.any():
                 break
@@ -134,10 +134,10 @@ class ExactSolver:
     def _quickest(self, policy: np.ndarray, allowed: np.ndarray) -> np.ndarray:
         """A policy that ends sooner. One that takes astronomically long is slow to evaluate, and may overflow."""
         backups = self.backups
-        backups.legal, backups.rewards = allowed, np.full(allowed.size, -1.0)
+        backups.alter(legal=allowed, rewards=np.full(allowed.size, -1.0))
         backups.v[:], backups.policy[:] = np.where(policy == STOP, 0.0, -FAR), policy
         backups.settle("improve", 0.01, 2 * SWEEPS)
-        backups.rewards = self.model.rewards
+        backups.alter(rewards=self.model.rewards)
         return self._without_loops(backups.policy.copy(), policy)
 
     def _quickest_of_the_best(self, policy: np.ndarray, v: np.ndarray, allowed: np.ndarray) -> np.ndarray:

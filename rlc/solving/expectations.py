@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rlc.backends.cache import runtime_kernels
 from rlc.mdp import MDP
+from rlc.support.validators import seal
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -26,20 +28,21 @@ class Expectations:
         self.mdp, self.shape = mdp, (mdp.n_states, mdp.n_actions)
         self.counts = mdp.offsets[1:] - mdp.offsets[:-1]
         self.most_outcomes = int(self.counts.max())
-        self.weights = np.where(mdp.terminated, 0.0, mdp.probability)  # by outcome
-        self.rewards = mdp.probability * mdp.reward
-        if len(self.rewards) != len(self.counts) or self.most_outcomes > 1:
-            self.rewards = drop_noise(self.sum_by_pair(self.rewards), self.sum_by_pair(np.abs(self.rewards)))
-
-    def sum_by_pair(self, by_outcome: np.ndarray) -> np.ndarray:
-        sums, legal = np.zeros(len(self.counts)), self.mdp.legal.ravel()
-        sums[legal] = np.add.reduceat(by_outcome, self.mdp.offsets[:-1][legal])
-        return sums
+        self.weights = mdp.probability  # by outcome: the probability of going on by it
+        if mdp.may_terminate():
+            self.weights = seal(np.where(mdp.terminated, 0.0, mdp.probability))
+        rewards, magnitudes = np.empty(len(self.counts)), np.empty(len(self.counts))
+        outcomes = {"offsets": mdp.offsets.view(np.uint64), "probability": mdp.probability, "reward": mdp.reward}
+        arrays = outcomes | {"weights": self.weights, "rewards": rewards, "magnitudes": magnitudes}
+        self.least_going_on, self.most_going_on = runtime_kernels("scans").bind("sum_outcomes", arrays)()
+        self.rewards = drop_noise(rewards, magnitudes)
 
     @cached_property
     def exits(self) -> np.ndarray:
         """The probability that each pair terminates. An illegal pair does, at once and with no reward."""
-        return self.sum_by_pair(self.mdp.probability * self.mdp.terminated) + (self.counts == 0)
+        mdp, exits, legal = self.mdp, np.ones(len(self.counts)), self.mdp.legal.ravel()
+        exits[legal] = np.add.reduceat(mdp.probability * mdp.terminated, mdp.offsets[:-1][legal])
+        return exits
 
     @cached_property
     def ends(self) -> np.ndarray:

@@ -21,6 +21,8 @@ from rlc.support.validators import real
 
 SWEEP_BUDGET = 5_000  # more than gamma = 0.99 can need; past it, exact evaluation is the shorter way
 EVALUATION_SWEEPS = 200
+FINER = 10  # how many times smaller than the last improvement an evaluation's changes get
+TRIAL_OUTCOMES = 50_000  # that value iteration backs up before it chooses between skipping states and skipping actions
 PATIENCE = 20_000  # sweeps, and one more for each state, in which a target other than max must halve its change
 
 
@@ -140,11 +142,11 @@ def _average(model: Expectations, backups: Backups, tolerance: float) -> _Found:
 def _discounted(solver: ir.Solver, model: Expectations, backups: Backups, tolerance: float) -> _Found:
     gamma, by_policy = backups.gamma, solver.method == "policy iteration"
     goal = tolerance * (1 - gamma) / 2
-    backups.v[:] = _lower_bound(model, gamma)
+    backups.start_from_below()
     if by_policy:
-        settled, iterations = _iterate_policies(model, backups, goal)
+        settled, iterations = _iterate_policies(backups, goal)
     else:
-        settled, iterations = not backups.settle("back_up", goal, SWEEP_BUDGET), backups.sweeps
+        settled, iterations = _iterate_values(model, backups, goal), backups.sweeps
     if not settled:
         from rlc.solving.exact import SWEEPS, ExactSolver
 
@@ -157,29 +159,37 @@ def _discounted(solver: ir.Solver, model: Expectations, backups: Backups, tolera
     return _Found(backups.v, backups.q, policy, iterations, residual, (gamma * residual + rounding) / (1 - gamma))
 
 
-def _lower_bound(model: Expectations, gamma: float) -> float:
-    """No optimal value is below this. From below, good news crosses many states in a sweep; from above, it cannot."""
-    best = np.where(model.counts > 0, model.rewards, -np.inf).reshape(model.shape).T.copy().max(axis=0)
-    return float(best.min(where=best > -np.inf, initial=0.0)) / (1 - gamma)
-
-
 def _greedy(model: Expectations, q: np.ndarray) -> np.ndarray:
     """The first best legal action, or -1 where there is none."""
     legal = model.mdp.legal
     return np.where(legal.any(axis=1), greedy_actions(q, legal), -1)
 
 
-def _iterate_policies(model: Expectations, backups: Backups, goal: float) -> tuple[bool, int]:
-    """Evaluate by sweeps, no more finely than the last improvement was large, until the policy stops changing."""
-    backups.policy[:] = _greedy(model, model.rewards.reshape(model.shape))
-    fineness, limit, evaluations = goal, EVALUATION_SWEEPS, 1
+def _iterate_values(model: Expectations, backups: Backups, goal: float) -> bool:
+    """Most sweeps skip the states that have settled or, where all settle together, the actions that are not best."""
+    trial = min(EVALUATION_SWEEPS, 2 + TRIAL_OUTCOMES // len(model.weights))
+    if not (change := backups.settle_by_span("improve", goal, trial)):
+        return True
+    if backups.changes_evenly:
+        return _iterate_policies(backups, goal, change)[0]
+    return not backups.settle_by_span("back_up", goal, SWEEP_BUDGET)
+
+
+def _iterate_policies(backups: Backups, goal: float, gain: float = 0.0) -> tuple[bool, int]:
+    """Evaluate by sweeps, no more finely than the last improvement was large, until the policy stops changing.
+
+    `gain` is the size of that improvement. While it fails to halve, news is still spreading, which is quicker in place.
+    """
+    fineness, evaluations, last_gain = max(goal, gain / FINER), 1, math.inf
     while backups.sweeps < SWEEP_BUDGET:
-        before = backups.policy.copy()
-        backups.settle("follow", fineness, limit)
-        if not (gain := backups.settle("improve", goal, 1)):
+        before = backups.policy.tobytes()
+        backups.settle_by_span("follow", fineness, EVALUATION_SWEEPS)
+        improve = backups.settle_by_span if gain < last_gain / 2 else backups.settle
+        last_gain, gain = gain or math.inf, improve("improve", goal, 1)
+        if not gain:
             return True, evaluations
-        switched = not np.array_equal(before, backups.policy)
-        fineness = max(goal, gain / 10) if switched else goal
+        switched = backups.policy.tobytes() != before
+        fineness = max(goal, gain / FINER) if switched else goal
         evaluations += 1 if switched else 0
     return False, evaluations
 

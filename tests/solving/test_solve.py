@@ -1,6 +1,7 @@
 """Known optimal values, and the problems on which solvers are apt to go wrong."""
 
 import _thread
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -148,6 +149,60 @@ def test_large_problems_satisfy_the_bellman_equation(solve, name, gamma):
     own = rlc.evaluate(mdp, solution.policy, gamma)
     assert_allclose(own.v, solution.v, rtol=0, atol=1e-8)
     assert_allclose(own.q.max(axis=1), own.v, rtol=0, atol=1e-8)
+
+
+def with_masks():
+    """Each state lacks an action, and the last has none. Every pair ends one time in ten, there."""
+    rng = np.random.default_rng(0)
+
+    def outcomes():
+        return [(0.3, s_next, rng.normal(), False) for s_next in rng.integers(80, size=3)] + [(0.1, 80, -1, True)]
+
+    return rlc.MDP.from_outcomes([*({a: outcomes() for a in range(6) if a != s % 6} for s in range(80)), {}])
+
+
+def with_goals():
+    mdp = problem("random", states=200, actions=12, termination=0)
+    return replace(mdp, terminated=mdp.next_state < 4)
+
+
+SHARED_CHANGES = {
+    "continuing": lambda: problem("random", states=200, actions=12, termination=0),
+    "ending evenly": lambda: problem("random", states=200, actions=12),
+    "masked": with_masks,
+    "dense": lambda: problem("random", states=40, outcomes=40, termination=0),
+    "unrolled": lambda: problem("random", states=300, actions=64, termination=0),
+}
+UNEVEN_CHANGES = {
+    "goals": with_goals,
+    "periodic": lambda: rlc.MDP.from_outcomes([[go((s + 1) % 70, s % 3), go((s + 35) % 70, -1)] for s in range(70)]),
+    "separate loops": lambda: rlc.MDP.from_outcomes([[go(s, s / 70), go(s // 2, 1)] for s in range(70)]),
+    "slow river": lambda: problem("river_swim", states=100),
+}
+
+
+@pytest.mark.parametrize("gamma", [0.9, 0.999])
+@pytest.mark.parametrize("name", SHARED_CHANGES | UNEVEN_CHANGES)
+def test_leaps_and_skipped_actions_keep_the_tolerance(solve, name, gamma):
+    mdp = (SHARED_CHANGES | UNEVEN_CHANGES)[name]()
+    optimal, acts = rlc.evaluate(mdp, solve(mdp, gamma, tolerance=1e-7).policy, gamma), mdp.legal.any(axis=1)
+    assert_allclose(optimal.q.max(axis=1)[acts], optimal.v[acts], rtol=0, atol=1e-10)
+    for tolerance in (1e-7, 0.1):
+        solution = solve(mdp, gamma, tolerance=tolerance)
+        assert solution.error_bound <= tolerance and not solution.v[~acts].any()
+        assert_allclose(solution.v, optimal.v, rtol=0, atol=solution.error_bound + 1e-9)
+        assert_allclose(solution.q, optimal.q, rtol=0, atol=solution.error_bound + 1e-9)
+        assert name in UNEVEN_CHANGES or solution.iterations < 300  # however close gamma is to 1
+
+
+def test_policy_iteration_improves_in_both_directions():
+    assert rlc.solve("policy_iteration", problem("grid", size=30, walls=0)).iterations < 10
+
+
+def test_a_target_that_does_not_pass_on_a_shared_change_takes_no_leap():
+    spec, mdp = rlc.parse_spec("solve: value iteration\ntarget: max(Q[s']) / 2"), SHARED_CHANGES["continuing"]()
+    halved = rlc.solve("value_iteration", mdp, params={"gamma": 0.45})
+    assert_allclose(rlc.solve(spec, mdp, params={"gamma": 0.9}).q, halved.q, rtol=0, atol=1e-8)
 
 
 def test_a_soft_target_without_a_discount():
