@@ -20,6 +20,13 @@ def _course(value: Expr, numbers: Mapping[str, float]) -> Callable[[float], floa
     return lambda ticks: fold(value, {**numbers, **{clock: first + ticks for clock, first in _FIRST_TICK.items()}})
 
 
+def peak(value: Expr, numbers: Mapping[str, float], ticks: int) -> float | None:
+    """An estimate of its largest value in so many ticks; None if it depends on more than the clocks."""
+    course = _course(value, numbers)
+    samples = [course(tick) for tick in (*range(min(ticks, 32)), *(ticks >> k for k in range(ticks.bit_length())))]
+    return None if None in samples else max(x for x in samples if x is not None)
+
+
 def check_start(parameter: ir.Parameter, value: Expr, numbers: Mapping[str, float], at: Syntax) -> None:
     first = _course(value, numbers)(0)
     if first is not None and not replace(parameter, whole=False).allows(first):

@@ -266,13 +266,16 @@ extending.refresh_registries()
 
 @inline
 def copy(target: Any, source: Any) -> None:
-    """Overwrite an array with another of the same type and size. Reading ahead keeps several loads under way."""
+    """Overwrite an array with another of the same type and size. Reading ahead keeps several loads under way.
+
+    The compiler would unroll a loop over a range much further, and then run out of registers for the whole kernel.
+    """
     to, of = flat(target), flat(source)
-    whole = len(of) & -4
-    for i in range(0, whole, 4):
-        to[i], to[i + 1], to[i + 2], to[i + 3] = of[i], of[i + 1], of[i + 2], of[i + 3]
-    for i in range(whole, len(of)):
-        to[i] = of[i]
+    h, last = 0, len(of) - 1
+    while h <= last:
+        i, j, k = min(h + 1, last), min(h + 2, last), min(h + 3, last)
+        to[h], to[i], to[j], to[k] = of[h], of[i], of[j], of[k]
+        h = k + 1
 
 
 @inline

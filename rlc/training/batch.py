@@ -76,6 +76,10 @@ class Batch:
                 raise
             self._answer_simulator(error)
         self.collect_choices()
+        self._take_stock()
+
+    def _take_stock(self) -> None:
+        """Learn how far the lanes have come, and make room if an episode needs it."""
         self.space.get(self.state["cursors"], self.cursors)
         if (room := self._budgets["room"][0]) != NEVER:
             running = self.cursors[self.cursors["status"] == RUNNING]

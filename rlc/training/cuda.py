@@ -8,7 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from rlc.backends.cache import Kernels
 from rlc.backends.cuda import driver
+from rlc.frontend.schedules import peak
 from rlc.support.diagnostics import InputError
 from rlc.training.batch import Batch
 from rlc.training.job import Job
@@ -16,13 +18,42 @@ from rlc.training.loop import Loop
 from rlc.training.result import Result, bytes_per_run
 from rlc.training.worlds import world_of
 
-LANES_PER_PROCESSOR = 512  # as many as run at once: more would only push each other's tables out of the cache
+LANES_PER_PROCESSOR = 512  # at most: more would only push each other's tables out of the cache
 PATIENCE = 8  # see cuda.py.j2
 _MEMORY_SHARE = 0.3  # of what is free, for a batch's working arrays; and as much again for its results
 _SMALL_SHARE = 0.01  # batches under this may run side by side, as the cells of a sweep do
 _MOST_UPDATES = 1e5  # of a lane in one launch
+_TALLIES = 512  # groups of lanes
 _PAGE = 4096
 _ONE_LARGE_BATCH = threading.Lock()
+_RESIDENT_LANES: dict[Kernels, int] = {}  # that one processor holds
+
+
+class CudaBatch(Batch):
+    """The cursors stay on the GPU. After a launch, only a tally of them comes to the host."""
+
+    space: driver.GpuWorkspace
+
+    def _start(self, lanes: int) -> None:
+        super()._start(lanes)
+        self.state["tallies"] = self.space.zeros((min(lanes, _TALLIES), 5), np.int64)
+        self._busy = lanes
+
+    def _take_stock(self) -> None:
+        tallies, budget = self.state["tallies"], self.loop.job.budget
+        self.space.on_arrays("tally", tallies.shape[0], self.state["cursors"], tallies)
+        busy, runs, episodes, steps, longest = self.space.get(tallies).T
+        under_way = episodes if budget.episodes else steps
+        self._busy, self._reached = busy.sum(), max(self._reached, float(runs.sum() + under_way.sum() / budget.total))
+        if longest.max() >= self._budgets["room"][0]:
+            self.grow()
+
+    @property
+    def finished(self) -> bool:
+        return not self._busy
+
+    def progress(self) -> float:
+        return self._reached
 
 
 class CudaTrainer:
@@ -34,14 +65,23 @@ class CudaTrainer:
             job, numbers, world, replace(world.variant, template="cuda", interleaved=True, short_episodes=False), "cuda"
         )
         self.loop.numbers["patience"] = PATIENCE
-        self.most_rounds = 1 + int(_MOST_UPDATES / self.loop.step_cost)
+        self.most_rounds = 1 + int(_MOST_UPDATES / _step_cost(self.loop))
         self._lane_bytes = sum(array.nbytes for array in self.loop.fresh.values())
         self._memory = int(_MEMORY_SHARE * self.gpu.free_bytes())
         if (needed := max(self._lane_bytes, bytes_per_run(job))) > self._memory:
             raise InputError(f"one run needs {needed / 2**30:,.1f} GiB, too much for the free memory of this GPU")
         self.batch_runs = self._memory // bytes_per_run(job)
-        most = min(LANES_PER_PROCESSOR * self.gpu.processors, self._memory // self._lane_bytes)
+        most = min(self._lanes_per_processor(numbers) * self.gpu.processors, self._memory // self._lane_bytes)
         self.lanes = -(-runs // -(-runs // most))  # equal waves
+
+    def _lanes_per_processor(self, numbers: range) -> int:
+        """A loop that needs many registers has fewer. Threads that must wait for room would lengthen each launch."""
+        if (kernels := self.loop.kernels) not in _RESIDENT_LANES:
+            with closing(driver.GpuWorkspace(self.gpu)) as space:
+                available = Batch(self.loop, space, numbers[:1], 1).available | {"rounds": 0}
+                advance = space.function(kernels.module.advance, kernels.arguments("advance", available))
+            _RESIDENT_LANES[kernels] = self.gpu.resident_threads(advance)
+        return min(LANES_PER_PROCESSOR, _RESIDENT_LANES[kernels])
 
     @contextmanager
     def batch(self, runs: range, into: Mapping[str, np.ndarray] | None = None) -> Iterator[Batch]:
@@ -49,7 +89,7 @@ class CudaTrainer:
         size = min(len(runs), self.lanes) * self._lane_bytes + len(runs) * bytes_per_run(self.loop.job)
         is_large = size > _SMALL_SHARE * self._memory
         with _ONE_LARGE_BATCH if is_large else nullcontext(), closing(driver.GpuWorkspace(self.gpu)) as space:
-            yield Batch(self.loop, space, runs, self.lanes, into, self._memory)
+            yield CudaBatch(self.loop, space, runs, self.lanes, into, self._memory)
 
     def run(self, result: Result, runs: slice) -> Iterator[float]:
         share = -(-(runs.stop - runs.start) // self.helpers)
@@ -65,6 +105,14 @@ class CudaTrainer:
                 self.loop.finish(result, runs, leftovers)
             else:
                 list(pool.map(lambda part: self.loop.judge(result, part), parts))
+
+
+def _step_cost(loop: Loop) -> float:
+    """The loop's own guess, unless the clocks show that a schedule for planning stays lower."""
+    job = loop.job
+    planning = job.algorithm.planning
+    planned = peak(planning.steps, job.configured.numbers, job.budget.total) if planning else None
+    return loop.step_cost if planned is None else min(loop.step_cost, (1 + planned) * max(1, job.env.n_actions / 4))
 
 
 def _touch(arrays: dict[str, np.ndarray]) -> None:

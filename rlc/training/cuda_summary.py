@@ -12,6 +12,9 @@ from rlc.training.job import Job
 from rlc.training.result import Result, q_measure
 from rlc.training.train import Progress
 
+_THREADS = 2**16  # that share a reduction. Its rounding depends on this, so it is the same on every GPU
+_LEAST_ROWS = 16  # for each of them
+
 
 @dataclass(frozen=True)
 class Reduced:
@@ -63,7 +66,14 @@ def _totals(space: GpuWorkspace, curves: DeviceArray, first: int) -> np.ndarray:
 
 
 def _moments(space: GpuWorkspace, array: DeviceArray, kept: DeviceArray) -> np.ndarray:
-    moments = space.zeros((2, *array.shape[1:]))
-    if columns := array.rows.shape[1]:
-        space.on_arrays("column_moments", columns, array.rows, kept, moments.rows)
-    return space.get(moments)
+    """Threads reduce parts of the runs, and the host joins those."""
+    (runs,), columns = kept.shape, array.rows.shape[1]
+    if not (runs and columns):
+        return np.zeros((2, *array.shape[1:]))
+    parts = max(1, min(_THREADS // columns, runs // _LEAST_ROWS))
+    space.on_arrays("column_moments", parts * columns, array.rows, kept, moments := space.zeros((parts, 2, columns)))
+    sums, squares = space.get(moments).swapaxes(0, 1)
+    counts = np.array([[len(range(part, runs, parts))] for part in range(parts)])
+    with np.errstate(all="ignore"):
+        squares += counts * (sums / counts - sums.sum(axis=0) / runs) ** 2
+        return np.stack([sums.sum(axis=0), squares.sum(axis=0)]).reshape(2, *array.shape[1:])

@@ -214,7 +214,7 @@ def _follow(batch: Batch, shadows: list[_Shadow], most_rounds: int) -> None:
         arrays = {
             key: batch.space.get(batch.state[key]) for key in batch.loop.fresh if not key.startswith("environment.")
         }
-        for lane, cursor in enumerate(batch.cursors):
+        for lane, cursor in enumerate(batch.space.get(batch.state["cursors"])):
             index, step = int(cursor["run"]), int(cursor["step"])
             if index < len(shadows) and shadows[index].is_comparable and step > len(shadows[index].history):
                 with at_step(step):

@@ -33,9 +33,12 @@ def emulator():
 @pytest.fixture
 def emulated(emulator, monkeypatch):
     emulator.install(monkeypatch)
+    emulator.device.copies.clear()
+    emulator.device.launches.clear()
     yield emulator
-    gc.collect()
-    assert not emulator.memory, "memory of the GPU was not given back"
+    if emulator.device.memory:
+        gc.collect()
+    assert not emulator.device.memory, "memory of the GPU was not given back"
 
 
 @pytest.fixture

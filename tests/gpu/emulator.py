@@ -2,21 +2,24 @@
 
 Kernels go through the real compiler, as far as machine code. The LLVM IR that it gave to NVIDIA's back end is then
 compiled for this processor and run one thread after another, so a fault of typing or lowering shows here too.
+Memory, contexts and launches go through rlc's own `Gpu`, to a stand-in for the driver.
 """
 
 import ctypes
 import math
 import re
 import struct
+import threading
 from types import SimpleNamespace
 
 import llvmlite.binding as llvm
 import numpy as np
+from cuda.bindings import driver as bindings
 
 from rlc.backends.cuda import compiler as cuda_compiler
 from rlc.backends.cuda import driver as cuda_driver
 
-CAPABILITY = (9, 0)
+CAPABILITY, CONTEXT = (9, 0), "the primary context"
 _REGISTER = re.compile(r'call i32 asm "mov.u32 \$0, %(\w+)\.x;".*')
 _REGISTERS = {"tid": "add i32 0, 0", "ntid": "add i32 0, 1", "ctaid": "load i32, i32* @block"}
 # Functions of NVIDIA's maths library that this processor's has under no such name.
@@ -27,29 +30,119 @@ _STAND_INS = {
         for test in (math.isfinite, math.isnan, math.isinf)
     },
 }
-_C = {"int64": ctypes.c_int64, "float64": ctypes.c_double}
+_LAYOUTS, _C = {"int64": "q", "float64": "d"}, {"q": ctypes.c_int64, "d": ctypes.c_double}
 
 
-class Emulator:
-    name, capability, processors = "emulator", CAPABILITY, 1
+class Driver(threading.local):
+    """Each thread's current context. The other calls are those of `Device`, and return a status first."""
+
+    context = None
+
+    def __init__(self, device):
+        self.device = device
+
+    def __getattr__(self, name):
+        if not name.startswith("cu"):
+            return getattr(bindings, name)
+
+        def call(*arguments):
+            if name in self.device.failures:
+                return getattr(bindings.CUresult, f"CUDA_ERROR_{self.device.failures[name]}"), None
+            assert self.context == CONTEXT or name.startswith(("cuInit", "cuDevice", "cuDriver")), name
+            return bindings.CUresult.CUDA_SUCCESS, getattr(self.device, name)(*arguments)
+
+        return call
+
+    def cuCtxGetCurrent(self):
+        return bindings.CUresult.CUDA_SUCCESS, self.context
+
+    def cuCtxSetCurrent(self, context):
+        self.context = context
+        return (bindings.CUresult.CUDA_SUCCESS,)
+
+
+class Device:
+    """It logs copies and launches. `failures` has the error, if any, that each call returns."""
 
     def __init__(self):
-        self.memory, self.capacity, self.compiled = {}, 2**30, {}
+        self.memory, self.pooled, self.capacity, self.failures = {}, 0, 2**30, {}
+        self.version, self.has_pools, self.resident_warps, self.copies, self.launches = 99_000, True, 16, [], []
 
-    def free_bytes(self):
-        return self.capacity - sum(block.nbytes for block in list(self.memory.values()))
+    def cuInit(self, _flags):
+        pass
 
-    def allocate(self, n_bytes):
-        assert n_bytes <= self.free_bytes()
-        block = np.zeros(n_bytes, np.uint8)
+    def cuDriverGetVersion(self):
+        return self.version
+
+    def cuDeviceGet(self, ordinal):
+        return ordinal
+
+    def cuDeviceGetName(self, _length, _device):
+        return b"emulator\0"
+
+    def cuDeviceGetAttribute(self, key, _device):
+        values = {"MAJOR": CAPABILITY[0], "MINOR": CAPABILITY[1], "COUNT": 1, "SUPPORTED": self.has_pools}
+        return values[key.name.rpartition("_")[2]]
+
+    def cuDevicePrimaryCtxRetain(self, _device):
+        return CONTEXT
+
+    def cuMemGetInfo(self):
+        return self.capacity - self.pooled - sum(block.nbytes for block in list(self.memory.values()))
+
+    def cuMemAlloc(self, n_bytes):
+        assert 0 < n_bytes <= self.cuMemGetInfo()
+        block = np.full(n_bytes, 0xAB, np.uint8)
         self.memory[block.ctypes.data] = block
         return block.ctypes.data
 
-    def release(self, address):
+    def cuMemAllocAsync(self, n_bytes, _stream):
+        assert self.has_pools
+        return self.cuMemAlloc(n_bytes)
+
+    def cuMemFree(self, address):
         del self.memory[address]
 
-    def copy(self, target, source, n_bytes):
+    def cuMemFreeAsync(self, address, _stream):
+        assert self.has_pools
+        self.pooled += self.memory.pop(address).nbytes
+
+    def cuStreamSynchronize(self, _stream):
+        self.pooled = 0
+
+    def cuMemsetD8Async(self, address, byte, n_bytes, _stream):
+        ctypes.memset(address, byte, n_bytes)
+
+    def cuMemcpyAsync(self, target, source, n_bytes, _stream):
+        self.copies.append(n_bytes)
         ctypes.memmove(target, source, n_bytes)
+
+    def cuModuleLoadData(self, code):
+        return code
+
+    def cuModuleGetFunction(self, module, _symbol):
+        return module
+
+    def cuOccupancyMaxActiveBlocksPerMultiprocessor(self, _function, _block, _shared):
+        return self.resident_warps
+
+    def cuLaunchKernel(self, loaded, blocks, _y, _z, width, _height, _depth, _shared, _stream, pointers, _extra):
+        addresses = (ctypes.c_void_p * len(loaded.layouts)).from_address(pointers)
+        values = [
+            value
+            for layout, address in zip(loaded.layouts, addresses, strict=True)
+            for value in struct.unpack(layout, ctypes.string_at(address, struct.calcsize(layout)))
+        ]
+        self.launches.append(SimpleNamespace(name=loaded.name, blocks=blocks, width=width))
+        with cuda_compiler.COMPILER_LOCK:
+            for loaded.block.value in range(blocks * width):
+                loaded.function(*values)
+
+
+class Emulator(cuda_driver.Gpu):
+    def __init__(self):
+        self.device, self.compiled = Device(), {}
+        super().__init__(Driver(self.device))
 
     def load(self, kernel, signature):
         from numba_cuda_mlir.mlir_optimization import get_llvmir
@@ -65,18 +158,11 @@ class Emulator:
         engine = llvm.create_mcjit_compiler(module, llvm.Target.from_default_triple().create_target_machine(opt=0))
         engine.finalize_object()
         # A structure is passed as its members are, one by one.
-        words = [[ctypes.c_int64] * (1 + kind.ndim) if hasattr(kind, "ndim") else [_C[str(kind)]] for kind in signature]
+        layouts = ["q" * (1 + kind.ndim) if hasattr(kind, "ndim") else _LAYOUTS[str(kind)] for kind in signature]
         address = engine.get_function_address(compiled.metadata["func_name"])
-        function = ctypes.PYFUNCTYPE(None, *(word for group in words for word in group))(address)
-        return function, ctypes.c_int32.from_address(engine.get_global_value_address("block")), engine
-
-    def launch(self, loaded, threads, arguments):
-        function, block, _ = loaded
-        layout = "".join("d" if kind is ctypes.c_double else "q" for kind in function.argtypes)
-        values = struct.unpack(layout, b"".join(arguments))
-        with cuda_compiler.COMPILER_LOCK:
-            for block.value in range(threads + 1):  # the last block of a real launch has threads to spare
-                function(*values)
+        function = ctypes.PYFUNCTYPE(None, *(_C[word] for word in "".join(layouts)))(address)
+        block = ctypes.c_int32.from_address(engine.get_global_value_address("block"))
+        return SimpleNamespace(name=kernel.__name__, function=function, layouts=layouts, block=block, engine=engine)
 
     def install(self, patch):
         """Take the GPU's place. The compiler asks the driver what it compiles for, so answer for that too."""

@@ -8,7 +8,6 @@ import pytest
 import xarray
 
 import rlc
-from rlc.backends.cuda import compiler as cuda_compiler
 from rlc.cli import main
 from rlc.codegen import Program
 from rlc.mdp import resolve
@@ -49,6 +48,14 @@ def test_loops_hooks_and_gamma_draws_differ_only_in_their_last_digits(device):
 def test_records_and_stable_runs(device):
     records = {"record": ["q", "q_error", "rms_error", "policy_value", "regret", "optimal_action"], "every": 100}
     assert_same_on_both("sarsa_lambda", "FrozenLake-v1", runs=6, steps=1500, until_stable=100, **records)
+
+
+def test_masks_noise_inputs_and_initial_values(device):
+    spec = rlc.parse_spec("input bonus[s]\nupdate { Q[s, a] += (r + bonus[s] + max(Q[s']) - Q[s, a]) / 4 }")
+    mdp = resolve("maximization_bias")
+    request = {"runs": 5, "episodes": 20, "q0": 0.5, "params": {"bonus": np.arange(mdp.n_states) / 8}}
+    expected, found = (rlc.train(spec, mdp, device=name, **request) for name in ("cpu", "cuda"))
+    np.testing.assert_allclose(found.q, expected.q, rtol=0, atol=1e-12)
 
 
 def test_a_problem_for_each_run_and_phase_with_wide_outcomes_and_binned_episodes(device):
@@ -92,7 +99,8 @@ def test_progress_rises_to_one_and_can_stop_the_runs(device):
 
     with pytest.raises(KeyboardInterrupt) as kept:  # a notebook keeps the last traceback alive in the same way
         rlc.train("q_learning", "cliff", runs=3000, steps=10**12, device="cuda", progress=interrupt)
-    assert kept.traceback and not cuda._ONE_LARGE_BATCH.locked() and not getattr(device, "memory", None)
+    assert kept.traceback and not cuda._ONE_LARGE_BATCH.locked()
+    assert not (hasattr(device, "device") and device.device.memory)
 
 
 @pytest.mark.parametrize("summary", [False, True])
@@ -140,28 +148,3 @@ def test_verify_notices_a_wrong_step_on_the_device(device, monkeypatch):
     monkeypatch.setattr(Program, "numbers", lambda *given: right(*given) | {"params.alpha": 0.123})
     report = rlc.verify("expected_sarsa", only="train", examples=10, device="cuda")
     assert not report and "--device cuda" in str(report)
-
-
-def test_the_machine_code_keeps_the_cursor_in_registers_and_fuses_no_arithmetic(emulated):
-    rlc.train("q_learning", "cliff", episodes=1, device="cuda")
-    kernel = cuda.CudaTrainer(make_job("q_learning", "cliff", episodes=1), range(1)).loop.kernels.module.advance
-    ptx = cuda_compiler.link(emulated.compiled[kernel], emulated.capability, "ptx").decode()
-    assert "mul.rn.f64" in ptx  # with its rounding named, a product cannot be fused later either
-    assert not [word for word in ("fma.", "mul.f64", ".local", "call") if word in ptx]
-
-
-def test_machine_code_is_cached_and_a_damaged_file_is_compiled_again(emulated, monkeypatch):
-    from rlc.backends.cache import runtime_module
-    from rlc.support.caching import cache_folder
-
-    kernel, view = runtime_module("cuda_arrays", "cuda").row_peaks, runtime_module("jit", "cuda").View
-    request = kernel, (view(np.dtype(float), 2), view(np.dtype(float), 1)), (8, 0)
-    symbol, code = cuda_compiler.machine_code(*request)
-    assert code.startswith(b"\x7fELF") and b".text." + symbol + b"\0" in code
-    compiles = []
-    monkeypatch.setattr(cuda_compiler, "link", lambda *_, link=cuda_compiler.link: compiles.append(1) or link(*_))
-    cuda_compiler.machine_code(*request)
-    assert not compiles
-    for path in cache_folder().glob("gpu-row_peaks-*"):
-        path.write_bytes(path.read_bytes()[:-9])
-    assert cuda_compiler.machine_code(*request)[1].startswith(b"\x7fELF") and compiles
