@@ -5,6 +5,7 @@ import math
 from rlc import ir
 from rlc.codegen.learner_parts import STREAM
 from rlc.codegen.module import Module
+from rlc.codegen.shortcuts import MEMOS
 from rlc.codegen.variables import LEGAL, Buffer, Code, Variable
 
 LANE, CURSOR = Variable.plain("lane"), Variable.plain("cursor")
@@ -22,6 +23,9 @@ class Lanes:
         # What to pass to a function of the step.
         self.views: dict[Variable, Code] = {buffer: self._view(buffer) for buffer in module.state}
         self.views[STREAM] = Code("cursor.rng", frozenset([CURSOR]))
+        if module.shortcuts.remembered:
+            memo = module.variable(MEMOS)
+            self.views[memo] = Code(f"{module.name(memo)}[0]", frozenset([memo]))
         for name in module.variant.per_run:
             values = module.variable(ir.parameter_key(name))
             self.views[values] = Code(f"{module.name(values)}[cursor.run]", frozenset([values, CURSOR]))

@@ -9,6 +9,7 @@ from rlc import ir
 from rlc.codegen.learner_parts import ROWS, STREAM
 from rlc.codegen.module import Module, held_rows
 from rlc.codegen.naming import INPUTS
+from rlc.codegen.shortcuts import LEADERS, MEMOS, searched_row
 from rlc.codegen.terms import AND, ATOM, CONDITIONAL, FUNCTIONS, OR, SUM, Term, literal, operation
 from rlc.codegen.variables import Code, Variable
 from rlc.ir import Expr, Kind
@@ -27,7 +28,7 @@ class Lowering(ABC):
         self.module, self.b = module, module.action
         self.lines: list[str] = []
         self.uses: set[Variable] = set()
-        self.namer = module.namer.copy(also_taken=["rows", "row_maths", "episodes", "legal_next"])
+        self.namer = module.namer.copy(also_taken=["rows", "row_maths", "episodes", "leaders", "memos", "legal_next"])
         self.lets: dict[int, str] = {}
         self.held_rows = held_rows(routine, module.variant)
         self.cells: dict[str, str] = {}
@@ -36,6 +37,8 @@ class Lowering(ABC):
         # The tables that may have changed a moment ago: in this function or, with planning, in its last call.
         is_repeated = isinstance(module.spec, ir.Algorithm) and module.spec.planning
         self.just_written = ir.tables_written(routine.body) if is_repeated else set()
+        is_start = routine is module.routines.get(ir.Role.START)  # which comes before the best values are first found
+        self.led, self._remembered = None if is_start else module.shortcuts.led, dict(module.shortcuts.remembered)
         self._indent = ""
         self.words = {site: self.assign("word", f"rt.next_word({self.use(STREAM)})") for site in ir.sites([routine])}
 
@@ -120,6 +123,8 @@ class Lowering(ABC):
             return Term(self.variable(expr, expr.table.lower() if isinstance(expr, ir.Read) else "term"))
         if action and expr in self.held_rows and (action == self.b or self.is_made_at_once(expr)):
             return Term(f"{self.use(self.module.variable(ROWS))}[{self.hold(expr)}, {action}]")
+        if self._remembered and expr in self._remembered:
+            return Term(self._recall(expr))
         match expr:
             case ir.Const(value):
                 return literal(value)
@@ -172,6 +177,27 @@ class Lowering(ABC):
             case ir.Sample():
                 self.computed[expr] = self.sample(expr)
         return Term(self.computed[expr])
+
+    def _recall(self, expr: Expr) -> str:
+        remembered = self._remembered.pop(expr)
+        place = (
+            f"{self.use(self.module.variable(MEMOS))}[{remembered.memo}], {self.variable(remembered.clock, 'clock')}"
+        )
+        with self.block(f"if memos.lacks({place}):"):
+            self.emit(f"memos.keep({place}, {self.text(expr)})")
+        self._remembered[expr] = remembered
+        self.computed[expr] = self.assign(expr.name if isinstance(expr, ir.Named) else "term", f"memos.recall({place})")
+        return self.computed[expr]
+
+    def of_leaders(self, function: str, state: Expr) -> str:
+        return f"leaders.{function}({self.use(LEADERS)}, {self.text(state)})"
+
+    def led_ties(self, flags: Expr) -> str | None:
+        """A bit for each action whose value is the best, if these are such flags and the bits are kept."""
+        match flags:
+            case ir.Op("==", (row, best)) if searched_row(best) == row and isinstance(row, ir.Read):
+                return self.of_leaders("ties", row.index[0]) if row.table == self.led else None
+        return None
 
     @abstractmethod
     def sample(self, expr: ir.Sample) -> str: ...
@@ -262,7 +288,11 @@ class Lowering(ABC):
             mask, state = self.mask(expr.state), self.text(expr.state)
             return self.assign("choices", f"rt.count_legal({mask}, {state}, {self.width})")
         wish, start, beats = FOLDS[expr.how]
+        if (searched := searched_row(expr)) and searched.table == self.led:
+            return self.assign(wish, self.of_leaders("best", expr.state))
         match expr.how, expr.row:
+            case "sum", ir.Op("number", (flags,)) if ties := self.led_ties(flags):
+                return self.assign(wish, f"float(rt.count_bits({ties}))")
             case "max", row if self.loads_at_once(row):
                 return self.assign(wish, f"rows.largest{'_or_nan' * expr.keeps_nan}({self.vector(row)})")
             case "sum", ir.Op("number", (flags,)) if flags.kind is Kind.FLAG and self.loads_at_once(flags):

@@ -8,6 +8,7 @@ from rlc.codegen.environments import environment_part
 from rlc.codegen.learner_parts import STREAM, learner_parts, packed
 from rlc.codegen.measures import Measure, measures_of
 from rlc.codegen.naming import INPUTS, OF_INIT, RESERVED, Names
+from rlc.codegen.shortcuts import LEADERS, Shortcuts
 from rlc.codegen.variables import LEGAL, Buffer, Code, Part, Variable, table_key
 from rlc.codegen.variant import Variant
 from rlc.ir import N_ACTIONS, N_STATES
@@ -51,6 +52,8 @@ class Module(Names):
         self.measures: Sequence[Measure] = ()
         if isinstance(spec, ir.Algorithm) and variant.has_lanes:
             self._add_measures(spec)
+        self.shortcuts = Shortcuts(spec, self.routines, variant)
+        self.parts += self.shortcuts.parts
         self.environment = environment_part(variant) if variant.environment else None
         self.state = [buffer for part in self.parts for buffer in part.buffers]
         if variant.has_lanes:
@@ -138,6 +141,13 @@ class Module(Names):
             return Code("True")
         entry = f"{self.name(mask)}[{state}, {action or self.action}]"
         return Code(entry if self.variant.legal == "given" else f"legal is None or {entry}", frozenset([mask]))
+
+    def changing_leader(self, state: str, action: str, value: str) -> Code:
+        """The line that keeps the led table's best values, before one of its entries is given a new value."""
+        tops, table = self.name(LEADERS), self.table(self.shortcuts.led or "")
+        legal = "-1" if self.variant.legal == "all" else f"leaders.allowed({tops}, {state})"
+        found = f"leaders.search({self.name(table)}[{state}], {self.variant.n_actions}, {legal}, {action}, {value})"
+        return Code(f"leaders.keep({tops}, {state}, {found})", frozenset([LEADERS, table]))
 
     def mask(self, state: ir.Expr) -> Variable:
         return self.legal_next if state == ir.S_NEXT else LEGAL

@@ -44,7 +44,11 @@ class Sampling(Stretches):
         """The candidates of a uniform distribution, a bit each."""
         if row.mask == ir.TRUE and self.module.variant.legal == "all":
             return self.every_action
-        if row.mask != ir.TRUE and self.loads_at_once(row.mask):
+        if row.mask == ir.TRUE and self.led:
+            return self.of_leaders("allowed", row.state)
+        if ties := self.led_ties(row.mask):
+            bits = self.assign("ties", ties)
+        elif row.mask != ir.TRUE and self.loads_at_once(row.mask):
             bits = self.assign("ties", self.vector(row.mask))
         else:
             holds = "1" if row.mask == ir.TRUE else f"int({self.text(row.mask, self.b)})"

@@ -44,7 +44,12 @@ class Statements(Sampling):
             self._forget(entry.table)
             return
         action = self.b if entry.over else None
-        line = f"{self.entry(entry, action)} {statement.operator}= {self.text(statement.value, action)}"
+        if entry.table == self.led:
+            value, (s, a) = self.assign("new", self.text(new)), (self.variable(part, "index") for part in entry.index)
+            self.emit(self.spell(self.module.changing_leader(s, a, value)))
+            line = f"{self.entry(entry)} = {value}"
+        else:
+            line = f"{self.entry(entry, action)} {statement.operator}= {self.text(statement.value, action)}"
         if entry.over:
             with self.each_action(entry.over):
                 self.emit(line)

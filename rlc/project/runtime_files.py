@@ -13,8 +13,8 @@ _FOLDER = Path(__file__).parents[1] / "runtime"
 _FOR_TRAINING = tuple(
     f"{name}.py"
     for name in (
-        *("counts", "cuda", "cuda_arrays", "descent", "draws", "episodes", "games"),
-        *("monitoring", "packs", "row_maths", "rows", "stand_ins"),
+        *("counts", "cuda", "cuda_arrays", "descent", "draws", "episodes", "games", "leaders"),
+        *("memos", "monitoring", "packs", "row_maths", "rows", "scans", "stand_ins"),
     )
 )
 

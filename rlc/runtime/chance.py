@@ -134,6 +134,12 @@ def beta(word: np.uint64, first: float, second: float) -> float:
 
 
 @inline
+def lowest_bit(bits: int) -> np.int64:
+    """Its position."""
+    return np.int64(count_bits(np.uint64(~bits & (bits - 1))))
+
+
+@inline
 def pick(candidates: int, width: int, word: np.uint64) -> np.int64:
     """The position of a random set bit among the lowest `width`, with no branch for the processor to guess."""
     bits = np.uint64(candidates)

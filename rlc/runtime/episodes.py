@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .chance import next_word, split
-from .jit import count_bits, inline, rarely
+from .chance import lowest_bit, next_word, split
+from .jit import inline, rarely
 from .records import BETWEEN_EPISODES, NEVER, RUNNING, SORTED_LANES
 
 
@@ -73,7 +73,7 @@ def turn(cursor: Any, lane: int) -> np.int64:
 @inline
 def next_lane(order: int) -> tuple[np.int64, int]:
     """The first lane of an order, and the rest of it."""
-    return np.int64(count_bits(np.uint64(~order & (order - 1)))) & (SORTED_LANES - 1), order & (order - 1)
+    return lowest_bit(order) & (SORTED_LANES - 1), order & (order - 1)
 
 
 @inline

@@ -60,6 +60,7 @@ PLAY = np.dtype(
     [*[(name, np.int64) for name in ("window", "steps", "has_mean")], ("place", np.uint64), ("draws", np.uint64)]
 )
 PACK = 8  # the points at which a likelihood is evaluated at once
+MEMO_PLACES = 2**14  # for the values of one slow function of a clock
 MEMO = 2**15  # words in which a simulator's distributions are kept
 
 

@@ -35,7 +35,7 @@ def repeat(builder: Any, row: Row, number: Any) -> Any:
     return _shuffle(builder, builder.insert_element(row.vector(None), number, _INT32(0)), [0] * row.length)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, row: Row) -> Any:
+def address(context: Any, builder: Any, kind: Any, array: Any, start: Any, row: Row) -> Any:
     first = builder.gep(context.make_array(kind)(context, builder, array).data, [start])
     return builder.bitcast(first, row.vector.as_pointer())
 
@@ -47,8 +47,23 @@ def _elements(builder: Any, vector: Any) -> Iterator[Any]:
         yield builder.load_atomic(builder.gep(first, [_INT32(k)]), "monotonic", 8)
 
 
-def _larger(builder: Any, x: Any, y: Any) -> Any:
+def larger(builder: Any, x: Any, y: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", y, x), y, x)
+
+
+def chosen(builder: Any, bits: Any, then: Any, otherwise: Any) -> Any:
+    length = then.type.count
+    mask = builder.bitcast(builder.trunc(bits, ir.IntType(length)), ir.VectorType(ir.IntType(1), length))
+    return builder.select(mask, then, otherwise)
+
+
+def greatest(builder: Any, vector: Any) -> Any:
+    """Of elements that are not NaN."""
+    while (length := vector.type.count) > 1:
+        half = 1 << (length - 1).bit_length() - 1
+        upper = [half + i % (length - half) for i in range(half)]
+        vector = larger(builder, _shuffle(builder, vector, list(range(half))), _shuffle(builder, vector, upper))
+    return builder.extract_element(vector, _INT32(0))
 
 
 @intrinsic(prefer_literal=True)
@@ -59,7 +74,7 @@ def load(_context: Any, values: Any, start: Any, length: Any) -> Any:
     row = Row(length.literal_value)
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, values, args[0], args[1], row), align=8)
+        return builder.load(address(context, builder, values, args[0], args[1], row), align=8)
 
     return row(values, types.int64, length), emit
 
@@ -67,7 +82,7 @@ def load(_context: Any, values: Any, start: Any, length: Any) -> Any:
 @intrinsic
 def store(_context: Any, values: Any, start: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, values, args[0], args[1], row), align=8)
+        builder.store(args[2], address(context, builder, values, args[0], args[1], row), align=8)
         return context.get_dummy_value()
 
     return types.none(values, types.int64, row), emit
@@ -122,14 +137,7 @@ def with_item(_context: Any, row: Any, place: Any, value: Any) -> Any:
 @intrinsic
 def select(_context: Any, bits: Any, then: Any, otherwise: Any) -> Any:
     """From one row where a bit is set, and from another where it is not."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        mask = builder.bitcast(
-            builder.trunc(args[0], ir.IntType(then.length)), ir.VectorType(ir.IntType(1), then.length)
-        )
-        return builder.select(mask, *args[1:])
-
-    return then(types.int64, then, otherwise), emit
+    return then(types.int64, then, otherwise), lambda _context, builder, _signature, args: chosen(builder, *args)
 
 
 @intrinsic(prefer_literal=True)
@@ -186,15 +194,7 @@ def combine(_context: Any, left: Any, operator: Any, right: Any) -> Any:
 @intrinsic
 def largest(_context: Any, row: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        length, best = row.length, _larger(builder, row.vector([-math.inf] * row.length), args[0])  # drops NaN
-        while length > 1:
-            half = 1 << (length - 1).bit_length() - 1
-            upper = [half + i % (length - half) for i in range(half)]
-            length, best = (
-                half,
-                _larger(builder, _shuffle(builder, best, list(range(half))), _shuffle(builder, best, upper)),
-            )
-        return builder.extract_element(best, _INT32(0))
+        return greatest(builder, larger(builder, row.vector([-math.inf] * row.length), args[0]))  # which drops NaN
 
     return types.float64(row), emit
 

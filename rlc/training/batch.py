@@ -101,6 +101,10 @@ class Batch:
     def take_in(self) -> None:
         """See to what a call of the loop has left."""
         self.collect_choices()
+        self._take_stock()
+
+    def _take_stock(self) -> None:
+        """Learn how far the lanes have come, and make room if an episode needs it."""
         self.space.get(self.state["cursors"], self.cursors)
         if (room := self._budgets["room"][0]) != NEVER:
             running = self.cursors[self.cursors["status"] == RUNNING]
