@@ -18,7 +18,7 @@ from rlc.codegen.variant import SimulatorForm
 from rlc.mdp.simulators.params import params_class
 from rlc.mdp.simulators.pinning import COPY, empty_copy, fill, namespace
 from rlc.mdp.simulators.rules import Rules
-from rlc.mdp.simulators.uses import Use, place
+from rlc.mdp.simulators.uses import Use, always_ends_in_false, place
 from rlc.project.runtime_files import Flavour
 from rlc.support.caching import digest, remembered
 from rlc.support.diagnostics import InputError
@@ -52,7 +52,8 @@ def compiled_form(rules: Rules, flavour: Flavour = "cpu") -> SimulatorForm:
             _register(rules, name, flavour, allocates)
     params = tuple((key, np.shape(value) if isinstance(value, tuple) else ()) for key, value in rules.params.items())
     seen, cells = (numbering.sizes, is_seen_as_tuple, rules.observes), numbering.coding and numbering.coding.tiling
-    return SimulatorForm(name, *seen, is_tuple, tuple(reals), params, ending_share, cells or None, rules.restarts)
+    traits = rules.restarts, always_ends_in_false(rules.pinned.functions["step"])
+    return SimulatorForm(name, *seen, is_tuple, tuple(reals), params, ending_share, cells or None, *traits)
 
 
 @cache

@@ -3,7 +3,7 @@
 import marshal
 import math
 from collections.abc import Mapping, MutableMapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from jinja2.runtime import Context
 
 from rlc import ir
 from rlc.codegen import interface
+from rlc.codegen.blocks import Block
 from rlc.codegen.games import GAME, Player, PlayerModule
 from rlc.codegen.lanes import Lanes
 from rlc.codegen.module import Module
@@ -41,6 +42,7 @@ class Program:
     schedule_numbers: Mapping[str, float]
     spellings: Mapping[str, str]  # the name in the code of each table and parameter
     details: tuple[str, ...] = ()  # what a likelihood keeps of each step
+    block: Block = field(default_factory=Block)  # of each lane, in a training loop
 
     def numbers(self, parameters: Mapping[str, float]) -> dict[str, float]:
         """All the numbers that its functions take, by key."""
@@ -69,7 +71,7 @@ def _rendered(template: str, writer: Writer, **context: object) -> str:
 
 
 def _written(module: Module, runtime_version: str) -> Program:
-    writer = SpecWriter(module)
+    writer, lanes = SpecWriter(module), Lanes(module) if module.variant.has_lanes else None
     text = _rendered(
         "seat" if module.variant.seated else module.variant.template,
         writer,
@@ -77,7 +79,7 @@ def _written(module: Module, runtime_version: str) -> Program:
         spec=module.spec,
         variant=module.variant,
         module=module,
-        lanes=Lanes(module) if module.variant.has_lanes else None,
+        lanes=lanes,
         scoring=Scoring(module) if module.likelihood else None,
         PACK=PACK,
         solver_views=_solver_views(module),
@@ -100,6 +102,7 @@ def _written(module: Module, runtime_version: str) -> Program:
         schedule_numbers={variable.key: number.value for number, variable in module.schedule_numbers.items()},
         spellings={variable.wish: module.name(variable) for variable in named},
         details=module.likelihood.details if module.likelihood else (),
+        block=lanes.block if lanes else Block(),
     )
 
 

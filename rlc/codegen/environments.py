@@ -25,13 +25,13 @@ def environment_part(variant: Variant) -> Part:
 
 
 def _simulator(form: SimulatorForm, variant: Variant) -> list[Variable]:
-    """All lanes share the first one's `memo` and `call`. That has the lane and the stream of the latest call."""
+    """`call` has the lane and the stream of the latest call."""
     variables = [
         *_given("has_action", *(f"p_{name}" for name, _ in form.params)),
         _own("wholes", len(form.reals), dtype="int64", is_scratch=True),
         _own("reals", len(form.reals), is_scratch=True),
-        _own("memo", MEMO, dtype="int64", is_scratch=True),
-        _own("call", 2, dtype="uint64", is_scratch=True),
+        _own("memo", MEMO, dtype="int64", is_scratch=True, is_shared=True),
+        _own("call", 2, dtype="uint64", is_scratch=True, is_shared=True),
     ]
     if variant.masks_change:
         variables += [_own(name, N_STATES, N_ACTIONS, dtype="bool", initial=True) for name in ("masks", "next_masks")]

@@ -11,7 +11,6 @@ from rlc.codegen.variant import Variant
 
 # The record of the play after a run, its sums of rewards, its longest window, and each run's means.
 GAME = Part("game", tuple(given("game", "plays", "sums", "longest", "greedy_rewards")))
-_SHARED = "watch.stable_at"  # all players restart one count
 
 
 def player_key(player: int, key: str) -> str:
@@ -33,7 +32,7 @@ class Player:
 
     @property
     def cursor(self) -> Code:
-        return self.own("cursors", "[lane]", LANE)
+        return self.own(*("blocks", "[lane, 0]") if self.variant.simulator else ("cursors", "[lane]"), LANE)
 
     @property
     def budget(self) -> Code:
@@ -41,8 +40,7 @@ class Player:
 
     def own(self, key: str, index: str = "", *uses: Variable) -> Code:
         """One of the variables that its module's functions take."""
-        owner = 0 if key == _SHARED else self.number
-        variable = Variable(player_key(owner, key), f"{key.replace('.', '_')}_of_{owner}")
+        variable = Variable(player_key(self.number, key), f"{key.replace('.', '_')}_of_{self.number}")
         return Code(self.names.name(variable) + index, frozenset([variable, *uses]))
 
     def has(self, function: str) -> bool:

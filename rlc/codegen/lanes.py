@@ -3,9 +3,9 @@
 import math
 
 from rlc import ir
+from rlc.codegen.blocks import Block, cursor_type
 from rlc.codegen.learner_parts import STREAM
 from rlc.codegen.module import Module
-from rlc.codegen.shortcuts import MEMOS
 from rlc.codegen.variables import LEGAL, Buffer, Code, Variable
 
 LANE, CURSOR = Variable.plain("lane"), Variable.plain("cursor")
@@ -20,12 +20,14 @@ class Lanes:
     def __init__(self, module: Module) -> None:
         assert isinstance(module.spec, ir.Algorithm)
         self._module, self._algorithm = module, module.spec
+        self._known = module.variant.known_sizes
+        if simulator := module.variant.simulator:
+            self._known["n_states"] = tiling.n_tiles if (tiling := module.spec.tiling) else math.prod(simulator.sizes)
+        on_cpu = module.variant.template == "train"
+        self.block = Block.of(module.state, self._known, cursor_type(module.spec)) if on_cpu else Block()
         # What to pass to a function of the step.
         self.views: dict[Variable, Code] = {buffer: self._view(buffer) for buffer in module.state}
         self.views[STREAM] = Code("cursor.rng", frozenset([CURSOR]))
-        if module.shortcuts.remembered:
-            memo = module.variable(MEMOS)
-            self.views[memo] = Code(f"{module.name(memo)}[0]", frozenset([memo]))
         for name in module.variant.per_run:
             values = module.variable(ir.parameter_key(name))
             self.views[values] = Code(f"{module.name(values)}[cursor.run]", frozenset([values, CURSOR]))
@@ -39,6 +41,12 @@ class Lanes:
         self.renewed = {buffer: fresh(buffer) for buffer in module.state if not buffer.is_scratch}
 
     def _view(self, buffer: Variable, *index: int) -> Code:
+        assert isinstance(buffer, Buffer)
+        if buffer.key in self.block.offsets:
+            form = f"{self.block.offsets[buffer.key]}, {buffer.lengths(self._known)}, np.{buffer.dtype}"
+            return Code(f"array_at(cursor, {form}){''.join(f'[{k}]' for k in index)}", frozenset([CURSOR]))
+        if buffer.is_shared:
+            return Code(f"{self._module.name(buffer)}[0]", frozenset([buffer]))
         return Code(f"{self._module.name(buffer)}[{', '.join(['lane', *map(str, index)])}]", frozenset([buffer, LANE]))
 
     @property
@@ -57,16 +65,13 @@ class Lanes:
         """Each array, axis and length that is fixed when the module is written."""
         variant = self._module.variant
         assert variant.n_actions is not None
-        known = variant.known_sizes
-        if variant.simulator:
-            tiling = self._algorithm.tiling
-            known["n_states"] = tiling.n_tiles if tiling else math.prod(variant.simulator.sizes)
         lengths: list[tuple[Variable, int, int]] = [
-            (buffer, axis, size.value(known))
+            (buffer, axis, size.value(self._known))
             for buffer in self._module.state
             for axis, size in enumerate(buffer.shape, 1)
-            if size.symbols <= known.keys()
+            if size.symbols <= self._known.keys() and buffer.key not in self.block.offsets
         ]
+        lengths += [(Variable.plain("blocks"), 1, self.block.cursors)] if variant.template == "train" else []
         if variant.legal == "given" and not variant.hides_masks:
             lengths.append((LEGAL, 2 if variant.several else 1, variant.n_actions))
         return lengths

@@ -33,9 +33,8 @@ class Shortcuts:
 
     @property
     def parts(self) -> list[Part]:
-        """All lanes share the first one's memo."""
         memos = len({each.memo for each in self.remembered.values()})
-        memo = lanes_own("shortcuts", "memo", memos, MEMO_PLACES, 2, dtype="int64", is_scratch=True)
+        memo = lanes_own("shortcuts", "memo", memos, MEMO_PLACES, 2, dtype="int64", is_scratch=True, is_shared=True)
         buffers = (LEADERS,) * bool(self.led) + (memo,) * bool(memos)
         return [Part("shortcuts", buffers)] if buffers else []
 
@@ -89,5 +88,7 @@ def _changing(node: ir.Node, variant: Variant) -> Iterator[ir.Node]:
     if isinstance(node, ir.Op | ir.If | ir.Named):
         for child in node.children:
             yield from _changing(child, variant)
-    elif not isinstance(node, ir.Const | ir.ScheduleNumber | ir.Param) or (isinstance(node, ir.Param) and node.name in variant.per_run):
+    elif not isinstance(node, ir.Const | ir.ScheduleNumber | ir.Param) or (
+        isinstance(node, ir.Param) and node.name in variant.per_run
+    ):
         yield node

@@ -36,6 +36,7 @@ class Buffer(Variable):
     initial: float = 0.0
     about: str = ""
     is_scratch: bool = False  # what it holds at the start of a run does not matter
+    is_shared: bool = False  # all lanes use the first one's
     is_packed: bool = False  # its last axis has the points at which a likelihood is evaluated
 
     @property

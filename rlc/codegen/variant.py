@@ -21,6 +21,7 @@ class SimulatorForm:
     ending_share: float  # of some steps at random, those that terminated
     cells: ir.Tiling | None = None  # if observations are real numbers
     restarts: bool = False  # an episode starts from the end of the last
+    is_endless: bool = False  # it is known that no step terminates
 
 
 @dataclass(frozen=True)

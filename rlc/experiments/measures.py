@@ -103,7 +103,8 @@ def _measures(result: Result) -> Arrays:
 
 def _own_late_parts(result: Result) -> tuple[np.ndarray, np.ndarray]:
     """Each run's total in its last tenth, and the length of that. A bin of steps may outlast a whole stable run."""
-    job, (changed_in, before) = result.job, result.measures["last_change"].T
+    job, before = result.job, result.measures["last_change"][:, 0]
+    changed_in = (result.steps - (job.until_stable or 0) - 1) // job.budget.per_point
     late = result.done * (FINAL_PART - 1) // (FINAL_PART * job.budget.per_point)
     lengths, by_change = result.done - late * job.budget.per_point, result.stable & bool(job.steps)
     totals = result.curves.sum(

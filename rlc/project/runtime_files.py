@@ -13,7 +13,7 @@ _FOLDER = Path(__file__).parents[1] / "runtime"
 _FOR_TRAINING = tuple(
     f"{name}.py"
     for name in (
-        *("counts", "cuda", "cuda_arrays", "descent", "draws", "episodes", "games", "leaders"),
+        *("blocks", "counts", "cuda", "cuda_arrays", "descent", "draws", "episodes", "games", "leaders"),
         *("memos", "monitoring", "packs", "row_maths", "rows", "scans", "stand_ins"),
     )
 )

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from .jit import count_bits, inline, nth_bit, rarely
+from .jit import can_deposit, count_bits, deposit, inline, nth_bit, rarely
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 FIRST_MIXER, SECOND_MIXER = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -144,6 +144,8 @@ def pick(candidates: int, width: int, word: np.uint64) -> np.int64:
     """The position of a random set bit among the lowest `width`, with no branch for the processor to guess."""
     bits = np.uint64(candidates)
     rank, skipped = below(word, count_bits(bits)), np.int64(0)
+    if width > 8 and can_deposit():
+        return lowest_bit(np.int64(deposit(np.uint64(1) << np.uint64(rank), bits)))
     if width > 8:  # bisect down to one byte
         for level in range(3):
             half = 32 >> level

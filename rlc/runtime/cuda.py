@@ -294,6 +294,16 @@ def nth_bit(byte: np.uint64, rank: int) -> np.int64:
 
 
 @inline
+def can_deposit() -> bool:
+    return False
+
+
+@inline
+def deposit(low_bits: np.uint64, _places: np.uint64) -> np.uint64:
+    return low_bits
+
+
+@inline
 def rarely(condition: bool) -> bool:
     return condition
 

@@ -37,6 +37,30 @@ def nth_bit(byte: np.uint64, rank: int) -> np.uint8:
     return _BITS[byte, np.uint64(rank)]
 
 
+def _deposits_quickly(context: Any) -> bool:
+    """AMD's processors before Zen 3 have the instruction, but take hundreds of cycles over it."""
+    _, name, features = context.codegen().magic_tuple()
+    return "+bmi2" in features.split(",") and name not in ("bdver4", "znver1", "znver2")
+
+
+@intrinsic
+def can_deposit(_context: Any) -> Any:
+    return types.boolean(), lambda context, _builder, _signature, _args: cgutils.bool_t(_deposits_quickly(context))
+
+
+@intrinsic
+def deposit(_context: Any, low_bits: Any, places: Any) -> Any:
+    """The low bits of one word, spread over the places of the set bits of another. Only if it `can_deposit`."""
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        if not _deposits_quickly(context):
+            return args[0]
+        kind = ir.FunctionType(args[0].type, [args[0].type] * 2)
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.bmi.pdep.64"), args)
+
+    return types.uint64(types.uint64, types.uint64), emit
+
+
 @intrinsic
 def rarely(_context: Any, condition: Any) -> Any:
     """The condition, with a hint to branch on it rather than wait for it."""

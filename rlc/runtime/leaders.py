@@ -37,8 +37,8 @@ def allowed(leaders: np.ndarray, s: int) -> int:
 
 @inline
 def first(leaders: np.ndarray, s: int) -> int:
-    """The lowest-numbered best action, or 0 if no value is above -inf."""
-    return lowest_bit(ties(leaders, s)) if best(leaders, s) > -math.inf else 0
+    """The lowest-numbered best action, or 0 if there is none."""
+    return lowest_bit(ties(leaders, s)) & 63
 
 
 @inline

@@ -8,10 +8,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from rlc import ir
+from rlc.backends.cpu import HostWorkspace
 from rlc.backends.workspace import Workspace
+from rlc.codegen.blocks import cursor_type
 from rlc.codegen.lanes import fresh
 from rlc.mdp import Problem
-from rlc.runtime.records import CURSOR, IDLE, NEVER, RUNNING, WIDE_CURSOR
+from rlc.runtime.records import IDLE, NEVER, RUNNING
 from rlc.support.diagnostics import InputError
 from rlc.training.choices import PAGE_STEPS, Choices
 from rlc.training.loop import PLANS, Loop
@@ -37,6 +39,11 @@ def in_chunks(batch: Advancing, most_rounds: int, may_be_slow: bool) -> Iterator
         rounds = 1 + int(rounds * min(16.0, CHUNK_SECONDS / (time.perf_counter() - start + 1e-9)))
         rounds = min(rounds, most_rounds)
         yield batch.progress()
+
+
+def _within(blocks: np.ndarray, offset: int, like: np.ndarray) -> np.ndarray:
+    """One array of each lane's block."""
+    return np.ndarray((len(blocks), *like.shape), like.dtype, blocks, offset, (blocks.strides[0], *like.strides))
 
 
 class Batch:
@@ -74,11 +81,18 @@ class Batch:
     def _start(self, lanes: int) -> None:
         for array in self.state.values():
             self.space.drop(array)
-        self.cursors = np.zeros(lanes, WIDE_CURSOR if self.loop.job.algorithm.tiling else CURSOR)
-        self._budgets = self.loop.budgets(self.runs.start, len(self.runs))
+        block = self.loop.kernels.program.block
+        blocks = HostWorkspace().zeros((lanes, block.cursors), cursor_type(self.loop.job.algorithm))
+        self.cursors, self._budgets = blocks[:, 0], self.loop.budgets(self.runs.start, len(self.runs))
         self.cursors["run"] = np.arange(lanes)
-        self.state = {key: self.space.zeros((lanes, *each.shape), each.dtype) for key, each in self.loop.fresh.items()}
+        self.state = {
+            key: _within(blocks, block.offsets[key], each)
+            if key in block.offsets
+            else self.space.zeros((lanes, *each.shape), each.dtype)
+            for key, each in self.loop.fresh.items()
+        }
         self.state |= {"cursors": self.space.put(self.cursors), "budgets": self.space.put(self._budgets)}
+        self._fixed["blocks"] = blocks
         if self._choices:
             self.state |= self._choices.begin(self.runs, lanes)
 
