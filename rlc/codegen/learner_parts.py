@@ -53,7 +53,13 @@ def learner_parts(algorithm: ir.Algorithm, variant: Variant, held_rows: int = 0)
         parts.append(Part("steps", (_buffer(table_key(STEPS), STEPS, shape, "float64", about, True),)))
     rows = _buffer(ROWS, "row_space", (held_rows, N_ACTIONS), "float64", "room for rows that are used twice", True)
     has_shares = bool(algorithm.tiling) and any(isinstance(n, ir.Assign) and n.entry.over for n in algorithm.nodes)
-    if scratch := (rows,) * bool(held_rows) + (WORK,) * algorithm.has_loops + (_SHARES,) * has_shares:
+    looks_ahead = algorithm.returns and algorithm.returns.steps
+    has_long_steps = variant.template in ("agent", "train") and bool(algorithm.planning or looks_ahead)
+    if (
+        scratch := (rows,) * bool(held_rows)
+        + (WORK,) * (algorithm.has_loops or has_long_steps)
+        + (_SHARES,) * has_shares
+    ):
         parts.append(Part("scratch", scratch))
     if variant.notes_faults and algorithm.faults:
         parts.append(Part("faults", (FAULT,)))

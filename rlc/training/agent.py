@@ -1,5 +1,6 @@
 """A learner for the user's own loop."""
 
+import time
 from collections.abc import Mapping
 from inspect import isfunction
 from operator import index
@@ -23,6 +24,7 @@ from rlc.training.learner import Learner
 from rlc.training.masks import Masks, checked_mask
 from rlc.training.views import View
 
+_FIRST_ROWS, _MOST_ROWS, _QUICK_SECONDS = 2**10, 2**16, 0.02  # in one call of a replay
 _NOISY = "as it acts on random numbers: count the actions that act(s) gives"
 _ALIASES = {
     **{"eps": "epsilon", "exploration_rate": "epsilon", "lr": "alpha", "learning_rate": "alpha", "step_size": "alpha"},
@@ -143,12 +145,15 @@ class Agent(Learner):
         if rewards.ndim != 1 or log.shape != (len(rewards), 6):
             raise InputError("a log has six columns, and one reward for each row")
         errors, odds, place, done = np.empty(len(log)), np.empty((len(log) + 1, 2)), self.arrays["place"], 0
+        count = _FIRST_ROWS
         while done < len(log):
-            rows = slice(done, done + 2**16)  # short calls let Ctrl-C through
+            rows, began = slice(done, done + count), time.perf_counter()
             try:
                 outputs = {"errors": errors[rows], "odds": odds[done:]}
                 self._call("replay", log=log[rows], rewards=rewards[rows], **outputs, resumes=done > 0)
                 done = rows.stop
+                is_quick = time.perf_counter() - began < _QUICK_SECONDS  # short calls let Ctrl-C through
+                count = min(4 * count, _MOST_ROWS) if is_quick else max(1, count // 2)
             except BufferError:
                 done += int(place[ROWS_DONE])
                 self.grow()

@@ -1,9 +1,13 @@
 """Ways to feed transitions to a learner."""
 
 import inspect
+import signal
+import time
+from contextlib import contextmanager
 from importlib import import_module
 
 import numpy as np
+import pytest
 
 import rlc
 
@@ -72,3 +76,17 @@ class Wanderer:
             learner.update(self.s, actions[-1], self.rng.normal(), s_next, bool(terminated), bool(truncated))
             self.s = 0 if terminated or truncated else s_next
         return actions
+
+
+@contextmanager
+def interrupted():
+    """Compiled code may hold the interpreter's lock, so the signal comes from a timer of the system."""
+    before, began = signal.signal(signal.SIGALRM, signal.default_int_handler), time.monotonic()
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.5)
+        with pytest.raises(KeyboardInterrupt):
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+    assert time.monotonic() - began < 20

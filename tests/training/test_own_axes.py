@@ -1,7 +1,6 @@
 """Specs with tables over other axes, loops, hooks and inputs, through each way of calling them."""
 
 import re
-import signal
 
 import numpy as np
 import pytest
@@ -12,7 +11,7 @@ from generated import psrl, shaped_q_learning, ucb_hoeffding
 from rlc.cli import main
 from rlc.mdp import resolve
 from rlc.project.build import compile_spec
-from tests.training.drivers import Wanderer
+from tests.training.drivers import Wanderer, interrupted
 
 ENDLESS = rlc.parse_spec(
     "param size = 1\nupdate { for i in range(size), j in range(size) { Q[s, a] = sqrt(Q[s, a] + i + j) } }"
@@ -61,15 +60,8 @@ def test_ctrl_c_stops_a_loop_that_would_take_days(way):
         return rlc.train(ENDLESS, "cliff", runs=2, steps=1, threads=1 + (way == "two threads"), params={"size": size})
 
     learn(1)
-    # Compiled code may hold the interpreter's lock, so the signal comes from a timer of the system.
-    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        signal.setitimer(signal.ITIMER_REAL, 0.5)
-        with pytest.raises(KeyboardInterrupt):
-            learn(10**7)
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
+    with interrupted():
+        learn(10**7)
 
 
 def test_a_table_too_large_for_memory_is_refused_by_name():
