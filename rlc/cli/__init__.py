@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import io
 import os
 import sys
 import warnings
@@ -10,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Protocol
 
+from rlc.cli.encoding import spell_out_missing_symbols
 from rlc.cli.status import FAILED, INTERRUPTED, WRONG_USAGE
 from rlc.support.diagnostics import InputError, RlcError, SpecError
 from rlc.version import __version__
@@ -44,8 +44,7 @@ if TYPE_CHECKING:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # users' labels may not fit the terminal's encoding
+    spell_out_missing_symbols()
     parser = argparse.ArgumentParser(prog="rlc", description="A compiler for tabular reinforcement learning.")
     parser.add_argument("--version", action="version", version=f"rlc {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

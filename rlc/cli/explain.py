@@ -23,7 +23,7 @@ def run(arguments: Namespace) -> int:
         from rlc.plots.diagrams import backup_diagram
 
         backup_diagram(arguments.spec, arguments.plot, params)
-    if isinstance(sys.stdout, io.TextIOWrapper):
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows has no Greek by default
     print(text)
     return DONE

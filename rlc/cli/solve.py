@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rlc.cli import options
+from rlc.cli.encoding import as_printed
 from rlc.cli.inputs import watched_inputs
 from rlc.cli.status import DONE
 from rlc.cli.terminal import working
@@ -19,6 +20,7 @@ from rlc.solving.solve import Solution, solve
 MAX_ROWS, MAX_COLUMNS = 100, 60  # of a grid that is printed
 MAX_STATES = 20  # that are listed
 SUMMARY = ("gain", "start_value", "iterations", "residual", "error_bound", "policy_value")
+_PLAIN_ARROWS = str.maketrans("↑→↓←", "^>v<")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -102,7 +104,8 @@ def _policy(solution: Solution) -> str:
         return "The grid is too large to print: see --plot and --json."
     arrows = np.array(grid.arrows)[solution.policy].reshape(grid.shape)
     cells = np.select([grid.walls, grid.goals, grid.hazards], ["#", "G", "X"], arrows)
-    return "\n".join(" ".join(row) for row in cells)
+    text = "\n".join(" ".join(row) for row in cells)
+    return text if as_printed(text) == text else text.translate(_PLAIN_ARROWS)
 
 
 def _states(solution: Solution) -> str:
