@@ -4,14 +4,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
 
-from hypothesis.configuration import set_hypothesis_home_dir
-
 from rlc.cli import options
 from rlc.cli.coding import add_coding, coding
 from rlc.cli.status import DONE, FAILED
 from rlc.mdp import resolve
 from rlc.project import find_specs
-from rlc.support.caching import cache_folder
 from rlc.support.diagnostics import InputError, SpecError
 from rlc.verification.driver import EXAMPLES, PROPERTIES, verify
 
@@ -31,7 +28,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    set_hypothesis_home_dir(cache_folder() / "hypothesis")  # or it would write into the user's folder
     given = {name: getattr(arguments, name) for name in ("against", "examples", "seed", "only", "device", "env")}
     if states := coding(arguments):
         if arguments.env is None:

@@ -7,10 +7,12 @@ from random import Random
 from typing import Any
 
 from hypothesis import HealthCheck, Phase, Verbosity, find, settings
+from hypothesis.configuration import set_hypothesis_home_dir, storage_directory
 from hypothesis.errors import Flaky, NoSuchExample
 from hypothesis.strategies import SearchStrategy
 
 from rlc.ir import FaultError
+from rlc.support.caching import cache_folder
 from rlc.verification.cases import Case
 from rlc.verification.comparison import Violation
 from rlc.verification.report import Failure, Finding
@@ -43,6 +45,18 @@ def at_step(step: int | None) -> Iterator[None]:
         raise raised from error
 
 
+@contextmanager
+def _storing_in_cache() -> Iterator[None]:
+    """Hypothesis would write into the working folder. The user's own tests keep their folder."""
+    users: Any = storage_directory(intent_to_write=False)
+    set_hypothesis_home_dir(cache_folder() / "hypothesis")
+    try:
+        yield
+    finally:
+        set_hypothesis_home_dir(getattr(users, "path", users))  # older releases give the path itself
+
+
+@_storing_in_cache()
 def search(check: Check, examples: int, seed: int, shrink: bool = True) -> Finding:
     failures: list[tuple[Case, Violation]] = []
     tried = 0

@@ -206,3 +206,13 @@ def test_the_pytest_helper_gives_a_test_for_each_spec(project):
     (project / "test_specs.py").write_text('import rlc\n\ntest_specs = rlc.spec_tests("specs", only="claims")\n')
     printed = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True).stdout
     assert "1 failed, 1 passed" in printed and "test_specs[wrong]" in printed and "replay: rlc verify" in printed
+
+
+def test_verify_leaves_nothing_in_the_working_folder_and_hypothesis_as_it_was(tmp_path):
+    program = (
+        "import rlc; from hypothesis.configuration import storage_directory\n"
+        "assert rlc.verify('expected_sarsa', only='claims', examples=2)\n"
+        "users = storage_directory(intent_to_write=False); print(getattr(users, 'path', users))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert not list(tmp_path.iterdir()) and printed.strip() == str(tmp_path / ".hypothesis")
