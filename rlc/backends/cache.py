@@ -6,6 +6,7 @@ Whatever is read back is checked first, so a damaged file costs a compile and no
 
 import hashlib
 import inspect
+import os
 import sys
 import threading
 import warnings
@@ -20,15 +21,17 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from filelock import FileLock
-
 from rlc import ir
+from rlc.backends.numba_settings import caching_beside_source, code_settings, require_compiler
 from rlc.codegen import Program, Variant, generate
 from rlc.project.runtime_files import Flavour, runtime_files
 from rlc.support.caching import cache_folder, digest
 from rlc.support.files import read_or_none, write_together
+from rlc.support.locks import locked
 
 COMPILING = threading.RLock()
+if hasattr(os, "register_at_fork"):  # a fork waits for a compile, whose locks no thread of the child would release
+    os.register_at_fork(before=COMPILING.acquire, after_in_parent=COMPILING.release, after_in_child=COMPILING.release)
 
 
 class _Sources(MetaPathFinder):
@@ -39,7 +42,7 @@ class _Sources(MetaPathFinder):
 
     def add(self, texts: Mapping[str, str]) -> None:
         paths = {cache_folder() / name: text for name, text in texts.items()}
-        with FileLock(cache_folder() / "write.lock"):
+        with locked(cache_folder() / "write.lock"):
             write_together({path: text for path, text in paths.items() if read_or_none(path) != text})
         for name, file in zip(texts, paths.items(), strict=True):
             self.files[name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")] = file
@@ -64,6 +67,13 @@ _SOURCES = _Sources()
 sys.meta_path.insert(0, _SOURCES)
 
 
+def _imported(name: str) -> Any:
+    if name in sys.modules:
+        return import_module(name)
+    with COMPILING, caching_beside_source():
+        return import_module(name)
+
+
 class Kernels:
     """A spec's program as a cached module, whose entry points compile on first use."""
 
@@ -71,7 +81,7 @@ class Kernels:
         if f"{package}.{name}" not in sys.modules:
             _SOURCES.add({f"{package}/{name}.py": program.text})
         self.program = program
-        self.module: Any = import_module(f"{package}.{name}")
+        self.module = _imported(f"{package}.{name}")
         self._stem = cache_folder() / package / name
 
     def arguments(self, name: str, available: Mapping[str, Any]) -> list[Any]:
@@ -101,8 +111,7 @@ class Kernels:
         if function.stats.cache_path is None:
             function.compile(signature)
         else:
-            self._stem.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(self._stem.with_suffix(".lock")):
+            with locked(self._stem.with_suffix(".lock")):
                 self._compile_sealed(name, function, signature)
         function.disable_compile()
 
@@ -136,8 +145,9 @@ class Kernels:
 def _package(flavour: Flavour) -> str:
     import numba
 
+    require_compiler()
     files = {"__init__.py": "", **runtime_files(flavour)}
-    package = f"rlc_{flavour}_{digest(numba.__version__, sys.version, *files.values())}"
+    package = f"rlc_{flavour}_{digest(numba.__version__, sys.version, code_settings(), *files.values())}"
     _SOURCES.add({f"{package}/{name}": text for name, text in files.items()})
     return package
 
@@ -145,7 +155,7 @@ def _package(flavour: Flavour) -> str:
 def runtime_module(name: str, flavour: Flavour = "cpu") -> Any:
     """One of the runtime's modules, as the cached kernels see it."""
     with COMPILING:
-        return import_module(f"{_package(flavour)}._runtime.{name}")
+        return _imported(f"{_package(flavour)}._runtime.{name}")
 
 
 @cache

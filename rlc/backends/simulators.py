@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from rlc.backends.cache import COMPILING, runtime_module
+from rlc.backends.numba_settings import require_compiler
 from rlc.backends.simulator_errors import not_compilable, try_out
 from rlc.codegen.variant import SimulatorForm
 from rlc.mdp.simulators.params import params_class
@@ -28,6 +29,7 @@ def compiled_form(rules: Rules, flavour: Flavour = "cpu") -> SimulatorForm:
     """Register the module. Its functions are compiled now only if they never have been, to learn their types."""
     import numba
 
+    require_compiler(with_bounds_checks=True)
     if rules.pinned.obstacle:
         raise InputError(f"{rules.name} cannot be compiled at {rules.pinned.obstacle}")
     draws, numbering = runtime_module("draws", flavour), rules.numbering

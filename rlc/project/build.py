@@ -2,14 +2,11 @@
 
 import keyword
 import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from filelock import FileLock
 
 from rlc import ir
 from rlc.codegen import Variant, generate
@@ -20,6 +17,7 @@ from rlc.project.specs import find_specs, load, shipped_specs, with_tiling
 from rlc.support.caching import digest
 from rlc.support.diagnostics import InputError, SpecError, SpecErrors
 from rlc.support.files import DRAFT_SUFFIX, drop_bytecode, read_or_none, write_together
+from rlc.support.locks import locked_on_this_machine
 from rlc.support.paths import FilePath, user_path
 
 if TYPE_CHECKING:
@@ -63,7 +61,7 @@ def build(
         raise InputError(f"{out} is a file, but the output must be a folder")
     texts = {"__init__.py": _PACKAGE, **runtime_files()} | {f"{spec.name}.py": compile_spec(spec) for spec in specs}
     wanted = {out / name: _stamped(Path(name).name, text) for name, text in texts.items()}
-    with FileLock(Path(tempfile.gettempdir()) / f"rlc-build-{digest(str(out.resolve()))}.lock", mode=0o666):
+    with locked_on_this_machine(out):
         origins = _recorded_origins(out)
         folders = {Path(spec.path).parent for spec in specs}
         homes = {module: folders_of(origin, out, folders) for module, origin in origins.items()}

@@ -3,6 +3,7 @@
 import atexit
 import hashlib
 import os
+import platform
 import shutil
 import sys
 import tempfile
@@ -12,6 +13,8 @@ from functools import cache
 from pathlib import Path
 
 from platformdirs import user_cache_dir
+
+from rlc.support.locks import has_locks
 
 
 def digest(*texts: str) -> str:
@@ -26,6 +29,9 @@ def cache_folder() -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
             probe.write(b"\0")
+        if not has_locks(folder):  # then only the processes of one machine can take turns
+            folder /= f"host-{platform.node()}"
+            folder.mkdir(exist_ok=True)
     except OSError:
         folder = Path(tempfile.mkdtemp(prefix="rlc-"))
         atexit.register(shutil.rmtree, folder, ignore_errors=True)

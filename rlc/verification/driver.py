@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rlc import ir
+from rlc.backends.numba_settings import require_compiler
 from rlc.backends.simulators import compiled_form
 from rlc.frontend import parameter_name
 from rlc.mdp import Simulator, resolve
@@ -41,6 +42,7 @@ def checks_of(
     algorithm: SpecSource, params: Params | None = None, against: Any = None, device: str = "cpu", env: Any = None
 ) -> list[Check]:
     """Every check that applies to a spec. Claims are about the spec as written, so `params` do not reach them."""
+    require_compiler(with_bounds_checks=True)
     written, trains_on = load(algorithm), training.device_named(device)
     configured = configure(written, params)
     spec, given = configured.spec, {parameter_name(str(name)) for name in params or ()}
