@@ -67,8 +67,10 @@ def test_a_bad_number_is_named_in_a_file_with_no_title(above, cell, save):
 def test_dataframes_parquet_and_gzip(tmp_path):
     frame = pd.read_csv(io.StringIO(CLEAN))
     duckdb.from_df(frame).write_parquet(str(tmp_path / "t.parquet"))
-    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
-    for source in (frame, frame.astype(str), tmp_path / "t.parquet", tmp_path / "t.csv.gz"):
+    zipped = [tmp_path / "t.csv.gz", tmp_path / "U.CSV.GZ"]
+    for path in zipped:
+        path.write_bytes(gzip.compress(CLEAN.encode()))
+    for source in (frame, frame.astype(str), tmp_path / "t.parquet", *zipped):
         assert resolve(source).fingerprint == EXPECTED
     frame.loc[2, "reward"] = float("nan")
     with pytest.raises(InputError, match="data row 3: reward is missing"):

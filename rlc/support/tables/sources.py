@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import duckdb
 
 from rlc.support.diagnostics import InputError
-from rlc.support.tables.formats import HEADER_WITHIN, open_text, require_utf8
+from rlc.support.tables.formats import HEADER_WITHIN, is_gzipped, open_text, require_utf8
 from rlc.support.tables.headers import Row
 
 if TYPE_CHECKING:
@@ -120,7 +120,8 @@ class Csv(Source):
         columns = {f"c{place}": (parsed or {}).get(place, "VARCHAR") for place in range(self._width + 1)}
         return self.db.sql(
             f"FROM read_csv({_literal(self.path)}, {CSV_OPTIONS}, auto_detect=false, delim='{self.delimiter}', "
-            f"parallel={self._parallel}, columns={columns}, skip={1 if parsed else 0}, hive_partitioning=false)"
+            f"parallel={self._parallel}, columns={columns}, skip={1 if parsed else 0}, hive_partitioning=false, "
+            f"compression='{'gzip' if is_gzipped(self.path) else 'none'}')"  # DuckDB 1 does not know .GZ
         )
 
     def read(self, places: Collection[int], query: Query[Answer]) -> Answer:
