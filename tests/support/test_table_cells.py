@@ -67,7 +67,7 @@ def test_an_unused_column_of_any_dtype_is_no_obstacle(unused):
 def test_a_row_with_nothing_but_a_note_is_not_dropped():
     frame = one_step_frame(2, note="").astype(object).reindex([0, 1, 2])
     assert MDP.from_table(frame.fillna("")).n_states == 2
-    frame.loc[2, "note"] = [1, 2]
+    frame.at[2, "note"] = [1, 2]
     with pytest.raises(InputError, match="data row 3: state is missing"):
         MDP.from_table(frame)
 
