@@ -10,7 +10,6 @@ import numpy as np
 
 from rlc import ir
 from rlc.codegen.variables import Buffer, total_bytes
-from rlc.runtime.records import CURSOR, WIDE_CURSOR
 
 _CACHE_LINE, _WORD = 64, 8
 
@@ -24,17 +23,13 @@ class Block:
     def of(cls, buffers: Iterable[Buffer], known: ir.Dimensions, cursor: np.dtype) -> "Block":
         """An array of a cache line or more starts on one."""
         sized = [each for each in buffers if all(size.symbols <= known.keys() for size in each.shape)]
-        sizes = {each.key: total_bytes([each], known) for each in sized if not each.is_shared}
+        sizes = {each.key: total_bytes([each], known) for each in sized}
         offsets, end, boundary = {}, cursor.itemsize, _WORD
         for key in sorted(sizes, key=sizes.__getitem__):
             boundary = _CACHE_LINE if sizes[key] >= _CACHE_LINE else _WORD
             offsets[key] = _rounded_up(end, boundary)
             end = offsets[key] + sizes[key]
         return cls(_rounded_up(end, np.lcm(cursor.itemsize, boundary).item()) // cursor.itemsize, offsets)
-
-
-def cursor_type(algorithm: ir.Spec) -> np.dtype:
-    return WIDE_CURSOR if algorithm.tiling else CURSOR
 
 
 def _rounded_up(size: int, unit: int) -> int:

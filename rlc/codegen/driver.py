@@ -25,6 +25,7 @@ from rlc.codegen.variables import Buffer, Code, Variable
 from rlc.codegen.variant import Variant
 from rlc.codegen.writer import SpecWriter, Writer
 from rlc.passes import Rewritten, rewrite
+from rlc.passes.clocks import CURRENT
 from rlc.passes.likelihood import likelihood_of
 from rlc.runtime.records import PACK
 from rlc.support.caching import remembered
@@ -60,7 +61,7 @@ def generate(spec: ir.Spec, variant: Variant, runtime_version: str = "") -> Prog
 def generate_game(modules: Sequence[PlayerModule]) -> Program:
     """The loop that joins the modules of a game's players."""
     writer, variant = Writer(Names(RESERVED[ir.Algorithm], marks_users=False)), modules[0].variant
-    players = [Player(number, module, writer.names) for number, module in enumerate(modules)]
+    players = [Player(number, modules, writer.names) for number in range(len(modules))]
     text = _rendered(f"game_{variant.template}", writer, players=players, variant=variant, game=GAME)
     return Program(text, (), (), writer.signatures, {}, {})
 
@@ -86,6 +87,7 @@ def _written(module: Module, runtime_version: str) -> Program:
         interface=interface,
         ir=ir,
         OF_VALUES=OF_VALUES,
+        CURRENT=CURRENT,
         runtime_version=runtime_version,
     )
     if len(writer.definitions()) > MAX_CODE and module.spec.edition > 1:  # a saved agent must always open

@@ -1,6 +1,6 @@
 """The players of a game, as the loop that joins their modules calls them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from rlc import ir
@@ -9,8 +9,9 @@ from rlc.codegen.naming import Names
 from rlc.codegen.variables import Code, Part, Variable, given
 from rlc.codegen.variant import Variant
 
-# The record of the play after a run, its sums of rewards, its longest window, and each run's means.
-GAME = Part("game", tuple(given("game", "plays", "sums", "longest", "greedy_rewards")))
+# Each lane's block of memory, in which those of its players follow each other. Then, of the play after a run:
+# its record, its sums of rewards, its longest window, and each run's means.
+GAME = Part("game", tuple(given("game", "blocks", "plays", "sums", "longest", "greedy_rewards")))
 
 
 def player_key(player: int, key: str) -> str:
@@ -23,25 +24,25 @@ class PlayerModule(NamedTuple):
     spec: ir.Algorithm
     variant: Variant
     signatures: Mapping[str, tuple[str, ...]]
+    cursors: int  # the size of its block
+    twin: int  # the first player whose schedules are the same, and are worked out for both
 
 
 class Player:
-    def __init__(self, number: int, module: PlayerModule, names: Names) -> None:
+    def __init__(self, number: int, modules: Sequence[PlayerModule], names: Names) -> None:
         self.number, self.names = number, names
-        self.module, self.spec, self.variant, self.signatures = module
-
-    @property
-    def cursor(self) -> Code:
-        return self.own(*("blocks", "[lane, 0]") if self.variant.simulator else ("cursors", "[lane]"), LANE)
+        self.module, self.spec, self.variant, self.signatures, self.cursors, self.twin = modules[number]
+        blocks, place = GAME["blocks"], sum(module.cursors for module in modules[:number])
+        self.cursor = Code(f"{names.name(blocks)}[lane, {place}]", frozenset([blocks, LANE]))
 
     @property
     def budget(self) -> Code:
         return self.own("budgets", "[0]")
 
-    def own(self, key: str, index: str = "", *uses: Variable) -> Code:
+    def own(self, key: str, index: str = "") -> Code:
         """One of the variables that its module's functions take."""
         variable = Variable(player_key(self.number, key), f"{key.replace('.', '_')}_of_{self.number}")
-        return Code(self.names.name(variable) + index, frozenset([variable, *uses]))
+        return Code(self.names.name(variable) + index, frozenset([variable]))
 
     def has(self, function: str) -> bool:
         return function in self.signatures

@@ -3,7 +3,7 @@
 import math
 
 from rlc import ir
-from rlc.codegen.blocks import Block, cursor_type
+from rlc.codegen.blocks import Block
 from rlc.codegen.learner_parts import STREAM
 from rlc.codegen.module import Module
 from rlc.codegen.variables import LEGAL, Buffer, Code, Variable
@@ -24,7 +24,8 @@ class Lanes:
         if simulator := module.variant.simulator:
             self._known["n_states"] = tiling.n_tiles if (tiling := module.spec.tiling) else math.prod(simulator.sizes)
         on_cpu = module.variant.template == "train"
-        self.block = Block.of(module.state, self._known, cursor_type(module.spec)) if on_cpu else Block()
+        own = [buffer for buffer in module.state if not (buffer.is_shared and module.variant.interleaved)]
+        self.block = Block.of(own, self._known, module.variant.cursor) if on_cpu else Block()
         # What to pass to a function of the step.
         self.views: dict[Variable, Code] = {buffer: self._view(buffer) for buffer in module.state}
         self.views[STREAM] = Code("cursor.rng", frozenset([CURSOR]))
@@ -71,7 +72,8 @@ class Lanes:
             for axis, size in enumerate(buffer.shape, 1)
             if size.symbols <= self._known.keys() and buffer.key not in self.block.offsets
         ]
-        lengths += [(Variable.plain("blocks"), 1, self.block.cursors)] if variant.template == "train" else []
+        if variant.template == "train" and not variant.seated:
+            lengths.append((Variable.plain("blocks"), 1, self.block.cursors))
         if variant.legal == "given" and not variant.hides_masks:
             lengths.append((LEGAL, 2 if variant.several else 1, variant.n_actions))
         return lengths

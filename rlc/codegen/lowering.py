@@ -13,10 +13,11 @@ from rlc.codegen.shortcuts import LEADERS, MEMOS, searched_row
 from rlc.codegen.terms import AND, ATOM, CONDITIONAL, FUNCTIONS, OR, SUM, Term, literal, operation
 from rlc.codegen.variables import Code, Variable
 from rlc.ir import Expr, Kind
+from rlc.runtime.records import MEMO_AHEAD
 
 VECTOR_OPERATORS = ("+", "-", "*", "/", "max", "min", "==", "<", "<=", ">", ">=")
 VECTOR_FUNCTIONS = ("abs", "floor", "sqrt", "negate")
-_SHORT_ROW = 8
+_SHORT_ROW, _AT_ONCE = 8, 32
 FOLDS = {"max": ("best", "-math.inf", ">"), "min": ("least", "math.inf", "<"), "sum": ("total", "0.0", "")}
 FOLDS["prod"] = ("product", "1.0", "")
 
@@ -180,17 +181,35 @@ class Lowering(ABC):
 
     def _recall(self, expr: Expr) -> str:
         remembered = self._remembered.pop(expr)
-        place = (
-            f"{self.use(self.module.variable(MEMOS))}[{remembered.memo}], {self.variable(remembered.clock, 'clock')}"
-        )
-        with self.block(f"if memos.lacks({place}):"):
-            self.emit(f"memos.keep({place}, {self.text(expr)})")
+        memo = f"{self.use(self.module.variable(MEMOS))}[{remembered.memo}]"
+        place = f"{memo}, {(clock := self.variable(remembered.clock, 'clock'))}"
+        with self.block(f"if rt.rarely(memos.lacks({place})):"):
+            if remembered.looks_ahead:
+                with self.block(f"for ahead in range(0, rows.unknown({MEMO_AHEAD}), {_AT_ONCE}):"):
+                    clocks = self.assign("clocks", f"rows.filled({clock} + ahead, 1, {_AT_ONCE})")
+                    values = self._at_each(expr, remembered.clock, clocks)
+                    self.emit(f"memos.keep_ahead({memo}, {clocks}, {values})")
+            else:
+                self.emit(f"memos.keep({place}, {self.text(expr)})")
         self._remembered[expr] = remembered
         self.computed[expr] = self.assign(expr.name if isinstance(expr, ir.Named) else "term", f"memos.recall({place})")
         return self.computed[expr]
 
-    def of_leaders(self, function: str, state: Expr) -> str:
-        return f"leaders.{function}({self.use(LEADERS)}, {self.text(state)})"
+    def _at_each(self, expr: Expr, clock: ir.Read, clocks: str) -> str:
+        """For a SIMD value of clocks."""
+        if expr == clock or clock not in ir.walk([expr]):
+            return clocks if expr == clock else self.text(expr)
+        if isinstance(expr, ir.Named):
+            return self._at_each(expr.value, clock, clocks)
+        assert isinstance(expr, ir.Op)
+        first, *second = (self._at_each(arg, clock, clocks) for arg in expr.args)
+        if second:
+            return f'rows.combine({first}, "{expr.name}", {second[0]})'
+        return f"row_maths.exp({first})" if expr.name == "exp" else f'rows.apply("{expr.name}", {first})'
+
+    def of_leaders(self, function: str, state: Expr, *further: str) -> str:
+        given = self.use(self.module.variable(LEADERS)), self.text(state), *further
+        return f"leaders.{function}({', '.join(given)})"
 
     def led_ties(self, flags: Expr) -> str | None:
         """A bit for each action whose value is the best, if these are such flags and the bits are kept."""

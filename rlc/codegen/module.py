@@ -40,7 +40,8 @@ class Module(Names):
 
     def __init__(self, rewritten: Rewritten, variant: Variant) -> None:
         spec = rewritten.spec
-        self.spec, self.routines, self.variant = spec, rewritten.routines, variant
+        self.shortcuts = Shortcuts(spec, rewritten.routines, variant)
+        self.spec, self.routines, self.variant = spec, self.shortcuts.routines, variant
         self.parts = [Part("tables", (_SOLVED,))]
         if isinstance(spec, ir.Algorithm):
             self.parts = learner_parts(
@@ -52,7 +53,6 @@ class Module(Names):
         self.measures: Sequence[Measure] = ()
         if isinstance(spec, ir.Algorithm) and variant.has_lanes:
             self._add_measures(spec)
-        self.shortcuts = Shortcuts(spec, self.routines, variant)
         self.parts += self.shortcuts.parts
         self.environment = environment_part(variant) if variant.environment else None
         self.state = [buffer for part in self.parts for buffer in part.buffers]
@@ -142,12 +142,12 @@ class Module(Names):
         entry = f"{self.name(mask)}[{state}, {action or self.action}]"
         return Code(entry if self.variant.legal == "given" else f"legal is None or {entry}", frozenset([mask]))
 
-    def changing_leader(self, state: str, action: str, value: str) -> Code:
-        """The line that keeps the led table's best values, before one of its entries is given a new value."""
-        tops, table = self.name(LEADERS), self.table(self.shortcuts.led or "")
+    def search_line(self, state: str, action: str, value: str) -> Code:
+        """The line that finds the best of a row of the led table, whose entry for an action is to get a new value."""
+        tops, table = self.name(leaders := self.variable(LEADERS)), self.table(self.shortcuts.led or "")
         legal = "-1" if self.variant.legal == "all" else f"leaders.allowed({tops}, {state})"
         found = f"leaders.search({self.name(table)}[{state}], {self.variant.n_actions}, {legal}, {action}, {value})"
-        return Code(f"leaders.keep({tops}, {state}, {found})", frozenset([LEADERS, table]))
+        return Code(f"leaders.keep({tops}, {state}, {found})", frozenset([leaders, table]))
 
     def mask(self, state: ir.Expr) -> Variable:
         return self.legal_next if state == ir.S_NEXT else LEGAL

@@ -12,8 +12,8 @@ OF_VALUES = ("q", "q_error", "rms_error", "policy_value")
 OF_ACTIONS = ("regret", "optimal_action")
 
 
-# The sum of the curve's point when the greedy policy last changed. This and `stable_at` have a second, spare entry.
-LAST_CHANGE = lanes_own("watch", "last_change", 2)
+# The sum of the curve's point when the greedy policy last changed.
+LAST_CHANGE = lanes_own("watch", "last_change", 1)
 GREEDY = Part("greedy", (lanes_own("greedy", "greedy_row", N_ACTIONS, is_scratch=True),))
 # Each lane's page of steps, and how much of it is filled.
 CHOICES = Part("choices", tuple(given("choices", "pages", "filled")))
@@ -46,7 +46,7 @@ def watch_part(has_greedy_policy: bool) -> Part:
     """A player without one only follows the count that the others keep."""
     count = (
         *given("watch", "stable_steps"),
-        lanes_own("watch", "stable_at", 2, dtype="int64", initial=NEVER),  # a step; never, until a value has changed
+        lanes_own("watch", "stable_at", 1, dtype="int64", initial=NEVER),  # a step; never, until a value has changed
         LAST_CHANGE,
     )
     states = (

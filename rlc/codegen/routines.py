@@ -39,6 +39,8 @@ ROUTINES = {
     "discount": Purpose(Role.DISCOUNT),
     "bootstrap": Purpose(Role.BOOTSTRAP, "The value that stands in for the rest of the return."),
     "catch_up": Purpose(Role.FOLD, "Fold in the changes and the decay that were put off."),
+    "follow_step": Purpose(Role.FOLLOW_STEP),
+    "follow_episode": Purpose(Role.FOLLOW_EPISODE),
     "target": Purpose(Role.TARGET, "The value of a state, from its row of Q."),
 }
 

@@ -19,7 +19,9 @@ class Sampling(Stretches):
         test = f"rt.chance({word}, {self.text(row.weight)})" if isinstance(row, ir.Mix) else None
         uniform = [part for part in parts if isinstance(part, ir.Uniform)]
         variant, width = self.module.variant, self.module.variant.n_actions
-        if variant.picks_by_bits and len(uniform) == len(parts):
+        if test and variant.guesses and len(uniform) == len(parts) and self.led_ties(uniform[1].mask):
+            self._draw_or_lead(uniform, test, word, action)
+        elif variant.picks_by_bits and len(uniform) == len(parts):
             masks = [self._bit_mask(part) for part in uniform]
             if test and variant.guesses:
                 guesses, state = self._guess_for(expr.state)
@@ -39,6 +41,16 @@ class Sampling(Stretches):
         else:
             self._draw(row, expr.state, word, action)
         return action
+
+    def _draw_or_lead(self, parts: list[ir.Uniform], test: str, word: str, action: str) -> None:
+        """A run alone guesses that it takes the one best action."""
+        self.emit(f"{action} = {self.of_leaders('leader', parts[1].state)}")
+        for condition, part in ((f"if rt.rarely({test})", parts[0]), (f"elif rt.rarely({action} < 0)", parts[1])):
+            with self.block(f"{condition}:"):
+                if (bits := self._bit_mask(part)) == self.every_action:
+                    self._draw_any(part.state, word, action)
+                else:
+                    self.emit(f"{action} = rt.pick({bits}, {self.module.variant.n_actions}, {word})")
 
     def _bit_mask(self, row: ir.Uniform) -> str:
         """The candidates of a uniform distribution, a bit each."""

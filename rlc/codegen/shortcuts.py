@@ -1,41 +1,55 @@
-"""What a processor's training loop keeps so as not to work it out at every step. Neither kind changes a result."""
+"""What a processor's training loop keeps so as not to work it out at every step."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from rlc import ir
-from rlc.codegen.variables import Part, lanes_own
+from rlc.codegen.variables import Buffer, Part, lanes_own, table_key
 from rlc.codegen.variant import Variant
-from rlc.ir import N_STATES, Expr, Kind, Role
-from rlc.runtime.records import MEMO_PLACES
+from rlc.ir import N_STATES, Expr, Role
+from rlc.passes.clocks import ANY_CLOCK, CURRENT, is_slow, of_one_clock, with_current_numbers
+from rlc.runtime.records import MEMO_AHEAD, MEMO_PLACES
 
-LEADERS = lanes_own("shortcuts", "tops", N_STATES, 3, dtype="int64", is_scratch=True)
+LEADERS = "shortcuts.tops"
+SEARCHED = lanes_own("shortcuts", "searched", 1, dtype="bool", initial=True)  # since the watch last looked
 MEMOS = "shortcuts.memo"
 _SHORT_ROW = 8  # searching one with SIMD is as quick
-_SLOW = ("exp", "log", "erf", "^")
-_ANY_CLOCK = ir.Var("clock")
+_SIMD = ("+", "-", "*", "/", "max", "min", "negate", "exp")
 
 
 class Remembered(NamedTuple):
     memo: int
     clock: ir.Read
+    looks_ahead: bool
 
 
 class Shortcuts:
-    """`led` is the table whose rows' best values are kept. `remembered` has slow functions of one clock or count."""
+    """`led` is the table whose rows' best values are kept, and `remembered` has slow numbers of one clock or count.
+
+    `routines` take the place of the spec's.
+    """
 
     def __init__(self, spec: ir.Spec, routines: Mapping[Role, ir.Routine], variant: Variant) -> None:
+        self.routines = dict(routines)
         self.led: str | None = None
+        self._is_masked = variant.legal != "all"
         self.remembered: dict[Expr, Remembered] = {}
+        self.notes_searches = False  # if the watch need not look at any other step
         if isinstance(spec, ir.Algorithm) and variant.template == "train":
-            later = [routine for role, routine in routines.items() if role is not Role.START]
+            self.routines = with_current_numbers(routines, variant.per_run)
+            later = [routine for role, routine in self.routines.items() if role is not Role.START]
             self.led, self.remembered = _led(spec, later, variant), _remembered(spec, later, variant)
+            self.notes_searches = bool(variant.watches and self.led and self.led == spec.value_table)
 
     @property
     def parts(self) -> list[Part]:
         memos = len({each.memo for each in self.remembered.values()})
-        memo = lanes_own("shortcuts", "memo", memos, MEMO_PLACES, 2, dtype="int64", is_scratch=True, is_shared=True)
-        buffers = (LEADERS,) * bool(self.led) + (memo,) * bool(memos)
+        memo = lanes_own("shortcuts", "memo", memos, 2, MEMO_PLACES + MEMO_AHEAD, is_scratch=True, is_shared=True)
+        tops = lanes_own("shortcuts", "tops", N_STATES, 4 + self._is_masked, dtype="int64", is_scratch=True)
+        buffers = (tops,) * bool(self.led) + (SEARCHED,) * self.notes_searches + (memo,) * bool(memos)
+        following = [self.routines.get(role, ir.Routine()) for role in (Role.FOLLOW_STEP, Role.FOLLOW_EPISODE)]
+        if count := sum(len(routine.body) for routine in following):
+            buffers += (Buffer(table_key(CURRENT), "current", shape=(ir.Size.of(count),), is_scratch=True),)
         return [Part("shortcuts", buffers)] if buffers else []
 
 
@@ -49,8 +63,8 @@ def searched_row(node: ir.Node) -> ir.Read | None:
 
 def _led(algorithm: ir.Algorithm, routines: list[ir.Routine], variant: Variant) -> str | None:
     """The first that is searched and changes one entry at a time, where searching takes long."""
-    is_slow = variant.legal == "given" or (variant.n_actions or 0) > _SHORT_ROW
-    if not (is_slow and variant.picks_by_bits) or variant.masks_change or algorithm.tiling:
+    takes_long = variant.legal == "given" or (variant.n_actions or 0) > _SHORT_ROW
+    if not (takes_long and variant.picks_by_bits) or variant.masks_change or algorithm.tiling:
         return None
     nodes = list(ir.walk(routines))
     unfit = {node.entry.table for node in nodes if isinstance(node, ir.Assign) and node.entry.over}
@@ -61,34 +75,28 @@ def _led(algorithm: ir.Algorithm, routines: list[ir.Routine], variant: Variant) 
 
 
 def _remembered(algorithm: ir.Algorithm, routines: list[ir.Routine], variant: Variant) -> dict[Expr, Remembered]:
-    clocks = {table.name for table in algorithm.tables if table.role in ("clock", "count")}
-    clocks -= set() if variant.interleaved else {"step"}  # a run alone never meets a step again
-    found = {expr: clock for routine in routines for expr, clock in _of_one_clock(routine, clocks, variant)}
-    found = {expr: clock for expr, clock in found.items() if not any(part in found for part in ir.walk(expr.children))}
-    forms = {expr: ir.replaced(expr, clock, _ANY_CLOCK) for expr, clock in found.items()}
-    places = list(dict.fromkeys(forms.values()))
-    return {expr: Remembered(places.index(forms[expr]), clock) for expr, clock in found.items()}
+    clocks = {table.name for table in algorithm.tables if table.role == "clock" and not table.tilings}
+    found = of_one_clock(routines, clocks | _whole_counts(algorithm), variant.per_run)
+    memos: dict[Expr, int] = {}
+    remembered = {}
+    for expr, clock in found.items():
+        looks_ahead = clock.table == "step" and _suits_simd(expr, clock)
+        if is_slow(expr, clock) and (looks_ahead or variant.interleaved or clock.table != "step"):
+            memo = memos.setdefault(ir.replaced(expr, clock, ANY_CLOCK), len(memos))
+            remembered[expr] = Remembered(memo, clock, looks_ahead)
+    return remembered
 
 
-def _of_one_clock(node: ir.Node, clocks: set[str], variant: Variant) -> Iterator[tuple[Expr, ir.Read]]:
-    """The largest numbers that are slow to work out, and depend on nothing else that changes."""
-    inputs = set(_changing(node, variant))
-    clock = inputs.pop() if len(inputs) == 1 else None
-    if isinstance(clock, ir.Read) and clock.table in clocks and isinstance(node, Expr) and node.kind is Kind.NUMBER:
-        parts = ir.walk([ir.replaced(node, clock, _ANY_CLOCK)])
-        if not node.over and any(isinstance(part, ir.Op) and part.name in _SLOW for part in parts):
-            yield node, clock
-    else:
-        for child in node.children:
-            yield from _of_one_clock(child, clocks, variant)
+def _whole_counts(algorithm: ir.Algorithm) -> set[str]:
+    """Those that start at a whole number, and only ever rise by 1."""
+    changes = [node for node in algorithm.nodes if isinstance(node, ir.Assign)]
+    others = {node.entry.table for node in changes if (node.operator, node.value) != ("+", ir.ONE)}
+    counts = [table for table in algorithm.tables if table.role == "count" and table.initial in (0, 1)]
+    return {table.name for table in counts if not table.tilings and table != algorithm.q0_table} - others
 
 
-def _changing(node: ir.Node, variant: Variant) -> Iterator[ir.Node]:
-    """What plain arithmetic works from, but for numbers that are the same in all steps and runs."""
-    if isinstance(node, ir.Op | ir.If | ir.Named):
-        for child in node.children:
-            yield from _changing(child, variant)
-    elif not isinstance(node, ir.Const | ir.ScheduleNumber | ir.Param) or (
-        isinstance(node, ir.Param) and node.name in variant.per_run
-    ):
-        yield node
+def _suits_simd(node: ir.Node, clock: ir.Read) -> bool:
+    if node == clock or clock not in ir.walk([node]):
+        return True
+    is_known = isinstance(node, ir.Named) or (isinstance(node, ir.Op) and node.name in _SIMD)
+    return is_known and all(_suits_simd(child, clock) for child in node.children)

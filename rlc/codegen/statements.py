@@ -2,6 +2,7 @@
 
 from rlc import ir
 from rlc.codegen.sampling import Sampling
+from rlc.codegen.shortcuts import SEARCHED
 from rlc.passes.traces import TRACE
 
 
@@ -46,7 +47,10 @@ class Statements(Sampling):
         action = self.b if entry.over else None
         if entry.table == self.led:
             value, (s, a) = self.assign("new", self.text(new)), (self.variable(part, "index") for part in entry.index)
-            self.emit(self.spell(self.module.changing_leader(s, a, value)))
+            with self.block(f"if rt.rarely({self.of_leaders('is_upset', entry.index[0], a, value)}):"):
+                self.emit(self.spell(self.module.search_line(s, a, value)))
+                if self.module.shortcuts.notes_searches:
+                    self.emit(f"{self.use(SEARCHED)}[0] = True")
             line = f"{self.entry(entry)} = {value}"
         else:
             line = f"{self.entry(entry, action)} {statement.operator}= {self.text(statement.value, action)}"

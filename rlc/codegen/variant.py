@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from rlc import ir
 from rlc.passes.likelihood import Request
+from rlc.runtime.records import CURSOR, WIDE_CURSOR
 
 MAX_VECTOR_ACTIONS = 64
 
@@ -59,11 +62,16 @@ class Variant:
     watches: bool = False  # a run stops once its greedy policy is stable
     per_run: tuple[str, ...] = ()  # the parameters that are passed as arrays, with an entry for each run
     keeps_choices: bool = False
+    has_wide_cursor: bool = False  # a state may need more than 32 bits, as over tiles
     seated: bool = False  # the learner is one player of a game, whose loop calls this module's functions
 
     @property
     def known_sizes(self) -> dict[str, int]:
         return dict(self.sizes) | ({"n_actions": self.n_actions} if self.n_actions else {})
+
+    @property
+    def cursor(self) -> np.dtype:
+        return WIDE_CURSOR if self.has_wide_cursor else CURSOR
 
     @property
     def is_built(self) -> bool:

@@ -30,6 +30,8 @@ class Role(Enum):
     DISCOUNT = auto()
     BOOTSTRAP = auto()
     FOLD = auto()  # added by the pass that defers traces
+    FOLLOW_STEP = auto()  # this and the next are added by the pass that keeps numbers of a clock current
+    FOLLOW_EPISODE = auto()
     TARGET = auto()  # a solver's
 
 

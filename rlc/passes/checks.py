@@ -23,6 +23,8 @@ def with_explicit_checks(routine: ir.Routine) -> ir.Routine:
 def _fused(node: Any) -> Any:
     """A greedy choice finds a NaN while it looks for the best value, and so needs no further loop."""
     match node := node.map(_fused):
+        case ir.Held(ir.Checked(value, "number", fault), low, high):  # holding keeps NaN, so one number serves both
+            return ir.Checked(ir.Held(value, low, high), "number", fault)
         case ir.Checked(value, rule, fault, excused=Expr() as excused):
             unknown = _flag("and", excused, _flag("isnan", value))
             return ir.Checked(ir.If(unknown, ir.Const(math.inf), value), rule, fault)

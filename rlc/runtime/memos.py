@@ -1,30 +1,42 @@
 """Slow functions of a clock or a count. All lanes share a table of the values that any has worked out lately.
 
-A place has the inverted bits of the clock, so that one of zeros matches none, and the bits of the value.
+Its first row has each place's key, and its second the values. A key is the clock plus 2^52: it is never 0, as a new
+place's is, and its lowest bits are the clock's.
 """
+
+from typing import Any
 
 import numpy as np
 
-from .jit import inline, rarely
+from . import rows
+from .jit import inline
 from .records import MEMO_PLACES
+
+_KEY = 2.0**52
 
 
 @inline
 def _place(clock: float) -> np.int64:
-    """A whole number that is added to 2^52 stands in the sum's lowest bits."""
-    return np.float64(clock + 2.0**52).view(np.int64) & (MEMO_PLACES - 1)
+    return np.float64(clock + _KEY).view(np.int64) & (MEMO_PLACES - 1)
 
 
 @inline
 def lacks(memo: np.ndarray, clock: float) -> bool:
-    return rarely(memo[_place(clock), 0] != ~np.float64(clock).view(np.int64))
+    return np.float64(memo[0, _place(clock)]).view(np.int64) != np.float64(clock + _KEY).view(np.int64)
 
 
 @inline
 def keep(memo: np.ndarray, clock: float, value: float) -> None:
-    memo[_place(clock), 0], memo[_place(clock), 1] = ~np.float64(clock).view(np.int64), np.float64(value).view(np.int64)
+    memo[0, _place(clock)], memo[1, _place(clock)] = clock + _KEY, value
+
+
+@inline
+def keep_ahead(memo: np.ndarray, clocks: Any, values: Any) -> None:
+    """Rows of rising whole clocks, and their values. The table has room for a row after its last place."""
+    rows.store(memo[0], _place(rows.item(clocks, 0)), rows.combine(clocks, "+", _KEY))
+    rows.store(memo[1], _place(rows.item(clocks, 0)), values)
 
 
 @inline
 def recall(memo: np.ndarray, clock: float) -> float:
-    return np.int64(memo[_place(clock), 1]).view(np.float64)
+    return memo[1, _place(clock)]

@@ -10,7 +10,6 @@ import numpy as np
 from rlc import ir
 from rlc.backends.cpu import HostWorkspace
 from rlc.backends.workspace import Workspace
-from rlc.codegen.blocks import cursor_type
 from rlc.codegen.lanes import fresh
 from rlc.mdp import Problem
 from rlc.runtime.records import IDLE, NEVER, RUNNING
@@ -43,14 +42,14 @@ def in_chunks(batch: Advancing, most_rounds: int, may_be_slow: bool) -> Iterator
 
 def _within(blocks: np.ndarray, offset: int, like: np.ndarray) -> np.ndarray:
     """One array of each lane's block."""
-    return np.ndarray((len(blocks), *like.shape), like.dtype, blocks, offset, (blocks.strides[0], *like.strides))
+    return blocks.view(np.uint8)[:, offset : offset + like.nbytes].view(like.dtype).reshape(len(blocks), *like.shape)
 
 
 class Batch:
     """Lane i takes runs i, i + lanes, and so on. `state` has each lane's learner; `cursors` is the host's copy.
 
     The `measures` stand in for the arrays `into`, if those are given. Several lanes may take `memory` bytes.
-    The steps go to `choices`, if the job keeps them.
+    The steps go to `choices`, if the job keeps them. The players of a game are given their `blocks`.
     """
 
     def __init__(
@@ -62,6 +61,7 @@ class Batch:
         into: Mapping[str, np.ndarray] | None = None,
         memory: float = math.inf,
         choices: Choices | None = None,
+        blocks: np.ndarray | None = None,
     ) -> None:
         self.loop, self.space, self.runs, self._into, self._memory = loop, space, runs, into or {}, memory
         self._buffers, self._reached, self._choices = loop.kernels.program.state, 0.0, choices
@@ -76,13 +76,13 @@ class Batch:
                 array = space.zeros((len(runs), *measure.buffer.lengths(loop.job.dimensions)), measure.dtype)
             self.measures[measure.name] = self._fixed[measure.buffer.key] = array
         self.state: dict[str, Any] = {}
-        self._start(min(lanes, len(runs)))
+        self._start(min(lanes, len(runs)), blocks)
 
-    def _start(self, lanes: int) -> None:
+    def _start(self, lanes: int, blocks: np.ndarray | None = None) -> None:
         for array in self.state.values():
             self.space.drop(array)
         block = self.loop.kernels.program.block
-        blocks = HostWorkspace().zeros((lanes, block.cursors), cursor_type(self.loop.job.algorithm))
+        blocks = HostWorkspace().zeros((lanes, block.cursors), self.loop.variant.cursor) if blocks is None else blocks
         self.cursors, self._budgets = blocks[:, 0], self.loop.budgets(self.runs.start, len(self.runs))
         self.cursors["run"] = np.arange(lanes)
         self.state = {

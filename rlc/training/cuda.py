@@ -34,8 +34,8 @@ class CudaBatch(Batch):
 
     space: driver.GpuWorkspace
 
-    def _start(self, lanes: int) -> None:
-        super()._start(lanes)
+    def _start(self, lanes: int, blocks: np.ndarray | None = None) -> None:
+        super()._start(lanes, blocks)
         self.state["tallies"] = self.space.zeros((min(lanes, _TALLIES), 5), np.int64)
         self._busy = lanes
 

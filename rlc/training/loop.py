@@ -29,6 +29,7 @@ class Loop:
         recording = Recording(job.records, bool(job.steps), bool(job.horizon)) if job.records else None
         variant = replace(variant, recording=recording, watches=bool(job.until_stable))
         variant = replace(variant, is_tiled=bool(job.algorithm.tiling))
+        variant = replace(variant, has_wide_cursor=variant.has_wide_cursor or variant.is_tiled)
         variant = replace(variant, per_run=tuple(sorted(job.per_run)), keeps_choices=job.keeps_choices)
         self.job, self.world, self.variant = job, world, variant
         self.kernels = kernels(job.algorithm, variant, flavour)

@@ -55,6 +55,7 @@ SAMPLE = [
     Fault("a let's check is lost", EXPLICIT, "return self._waiting[number]", "return []", "update {\nlet best = argmax(sqrt(Q[s]))\nQ[s, a] += r - Q[s, best]\n}"),
     Fault("a mark is not divided by the decay", FOLDS, 'Op("/", (self._true(spread.mark), _DECAY))', "self._true(spread.mark)", "sarsa_lambda"),
     Fault("a stored step has always gone on", "passes/steps.py", 'Op("!=", (entry, ir.ZERO), Kind.FLAG)', "ir.FALSE", "n_step_tree_backup"),
+    Fault("a number of the step follows the episode", "passes/clocks.py", '"step": Role.FOLLOW_STEP, "episode": Role.FOLLOW_EPISODE', '"step": Role.FOLLOW_EPISODE, "episode": Role.FOLLOW_STEP', "param alpha = exp(-step / 9)\ntarget: max"),
     Fault("over tiles, a change is not shared", TILES, "ir.Const(float(self._k))))", "ir.ONE))", "q_learning"),
 ]
 FAULTS = [

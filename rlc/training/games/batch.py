@@ -18,18 +18,29 @@ from rlc.training.worlds.simulators import failure
 
 
 def kernels_of(loops: Sequence[Loop]) -> Kernels:
-    return game_kernels(tuple((loop.job.algorithm, loop.variant) for loop in loops))
+    schedules = [(loop.kernels.module, _scheduling_numbers(loop)) for loop in loops]
+    twins = (schedules.index(own) if own[1] else player for player, own in enumerate(schedules))
+    return game_kernels(tuple((loop.job.algorithm, loop.variant, next(twins)) for loop in loops))
+
+
+def _scheduling_numbers(loop: Loop) -> list[float | None]:
+    """Those from which a player works out its numbers of the step and of the episode."""
+    signatures = loop.kernels.program.signatures
+    return [loop.numbers.get(key) for name in ("follow_step", "follow_episode") for key in signatures.get(name, ())]
 
 
 class GameBatch:
     def __init__(self, loops: Sequence[Loop], result: GameResult, runs: slice, lanes: int, longest_play: int) -> None:
         """The play after a run has at most twice `longest_play` steps."""
         self.kernels, self._result, self._runs = kernels_of(loops), result, runs
+        space, numbers = HostWorkspace(), result.numbers[runs]
+        ends = np.cumsum([loop.kernels.program.block.cursors for loop in loops])
+        blocks = space.zeros((min(lanes, len(numbers)), ends[-1]), loops[0].variant.cursor)
         self.seats = [
-            Batch(loop, HostWorkspace(), result.numbers[runs], lanes, own.share(runs), choices=own.kept_choices)
-            for loop, own in zip(loops, result.players, strict=True)
+            Batch(loop, space, numbers, lanes, own.share(runs), choices=own.kept_choices, blocks=part)
+            for loop, own, part in zip(loops, result.players, np.split(blocks, ends[:-1], axis=1), strict=True)
         ]
-        play = np.zeros(1, PLAY), np.zeros(len(loops)), longest_play, result.greedy_rewards[runs]
+        play = blocks, np.zeros(1, PLAY), np.zeros(len(loops)), longest_play, result.greedy_rewards[runs]
         self._own = {variable.key: value for variable, value in zip(GAME.variables, play, strict=True)}
 
     @property

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from rlc.training.batch import in_chunks
 from rlc.training.cpu import Layout, most_rounds
@@ -17,7 +18,8 @@ LONGEST_PLAY = 2**13
 class GameTrainer:
     def __init__(self, job: GameJob, runs: range, runs_per_thread: int) -> None:
         worlds = [world_of(each.env, runs) for each in job.players]
-        worlds = [replace(world, variant=replace(world.variant, short_episodes=False, seated=True)) for world in worlds]
+        seated: dict[str, Any] = {"short_episodes": False, "seated": True, "has_wide_cursor": job.has_tiles}
+        worlds = [replace(world, variant=replace(world.variant, **seated)) for world in worlds]
         layouts = [Layout.of(each, world, runs_per_thread) for each, world in zip(job.players, worlds, strict=True)]
         self.lanes, self.batch_runs = min(each.lanes for each in layouts), min(each.batch_runs for each in layouts)
         self.loops = [

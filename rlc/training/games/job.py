@@ -26,6 +26,10 @@ class GameJob:
     players: tuple[Job, ...]
 
     @property
+    def has_tiles(self) -> bool:
+        return any(job.algorithm.tiling for job in self.players)
+
+    @property
     def per_run(self) -> dict[str, np.ndarray]:
         return {f"{name} of player {job.player}": each for job in self.players for name, each in job.per_run.items()}
 

@@ -74,9 +74,8 @@ class GameLane:
     def __init__(self, result: GameResult, run: int) -> None:
         jobs, runs = result.job.players, slice(run, run + 1)
         self._result, self._run, self._masks = result, run, [SeenMasks(job.env) for job in jobs]
-        loops = [
-            live_loop(job, result.numbers[runs], masks, True) for job, masks in zip(jobs, self._masks, strict=True)
-        ]
+        loop = partial(live_loop, seated=True, has_wide_cursor=result.job.has_tiles)
+        loops = [loop(job, result.numbers[runs], masks) for job, masks in zip(jobs, self._masks, strict=True)]
         self.batch = GameBatch(loops, result, runs, 1, LONGEST_PLAY)
         self._bind()
         self._answer_alarm()  # begins the run

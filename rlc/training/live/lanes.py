@@ -45,8 +45,8 @@ class SeenMasks(Masks):
             result.legal[run] = self.here
 
 
-def live_loop(job: Job, runs: range, masks: Masks, seated: bool = False) -> Loop:
-    variant = Variant("live", "all" if job.algorithm.tiling else "given", seated=seated)
+def live_loop(job: Job, runs: range, masks: Masks, **traits: Any) -> Loop:
+    variant = Variant("live", "all" if job.algorithm.tiling else "given", **traits)
     return Loop(job, runs, World(variant, masks.arrays, numbers={"n_actions": job.env.n_actions}), variant, "cpu")
 
 
