@@ -10,7 +10,7 @@ from functools import partial
 from rlc.codegen.variables import Part, Variable, given, lanes_own
 from rlc.codegen.variant import SimulatorForm, Variant
 from rlc.ir import N_ACTIONS, N_STATES
-from rlc.runtime.records import MEMO
+from rlc.runtime.records import MEMO, NORMALS
 
 _TABLE_ARRAYS = ("members", "world", "tails", "guide", "offsets", "noise", "starts", "start_tails", "start_guide")
 _given, _own = partial(given, "environment"), partial(lanes_own, "environment")
@@ -20,7 +20,12 @@ def environment_part(variant: Variant) -> Part:
     """Where there are several problems, a lane's `place` has the number of its problem, and of its phase."""
     variables = _simulator(variant.simulator, variant) if variant.simulator else _given(*_TABLE_ARRAYS)
     if variant.several:
-        variables += [*_given("lineup", "changes", "first_run"), _own("place", 2, dtype="int64")]
+        variables += [*_given("lineup", "changes", "first_run"), _own("place", 2, dtype="uint32")]
+    if variant.draws_ahead:
+        variables += [
+            _own("normals", NORMALS, is_scratch=True),
+            _own("first_normal", 1, dtype="uint64", is_scratch=True),
+        ]
     return Part("environment", tuple(variables), f"{variant.environment}.j2")
 
 

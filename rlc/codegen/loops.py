@@ -126,6 +126,10 @@ class Loops(Lowering):
             self.computed[key] = str(place)
         return place
 
+    def take_as_held(self, row: Expr) -> None:
+        """An earlier function has put it in its place."""
+        self.computed[ir.Named("held", row)] = str(self.held_rows.index(row))
+
     def over_loop(self, expr: ir.Looping, action: str | None) -> Term:
         """A scalar, or the element of a row at an action that is known here."""
         assert isinstance(expr, ir.Row | ir.Across | ir.Pick)

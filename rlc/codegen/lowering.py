@@ -237,6 +237,10 @@ class Lowering(ABC):
                 return row in self.held_rows and self.module.variant.vector_rows
         return False
 
+    def has_own_digits(self, row: Expr) -> bool:
+        """Whether SIMD has made some part of a row, which may then be added up in SIMD's order as well."""
+        return any(map(self.is_made_at_once, ir.walk([row])))
+
     def word(self, draw: ir.Draw | ir.Sample) -> str:
         return reduce(
             lambda word, counter: f"rt.split({word}, {self.text(counter)})", draw.rounds, self.words[draw.site]
@@ -314,6 +318,8 @@ class Lowering(ABC):
                 return self.assign(wish, f"float(rt.count_bits({ties}))")
             case "max", row if self.loads_at_once(row):
                 return self.assign(wish, f"rows.largest{'_or_nan' * expr.keeps_nan}({self.vector(row)})")
+            case "sum", row if row.kind is Kind.NUMBER and self.loads_at_once(row) and self.has_own_digits(row):
+                return self.assign(wish, f"rows.total({self.vector(row)})")
             case "sum", ir.Op("number", (flags,)) if flags.kind is Kind.FLAG and self.loads_at_once(flags):
                 return self.assign(wish, f"float(rt.count_bits({self.vector(flags)}))")
         element = self.term(expr.row, self.b)

@@ -1,6 +1,7 @@
 """A module before it is written: its parts, the name of each variable, and their order in a function's parameters."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from rlc import ir
 from rlc.codegen import monitors
@@ -86,6 +87,16 @@ class Module(Names):
         self.parts += [monitors.watch_part(bool(self.reach))] if variant.watches else []
         self.parts += [monitors.GREEDY] if algorithm.has_greedy_policy and (variant.watches or variant.seated) else []
         self.parts += [monitors.CHOICES] if variant.keeps_choices else []
+
+    @cached_property
+    def early_rows(self) -> list[ir.Expr]:
+        """The exponentials of a choice, if all lanes work them out first. The whole is too long a chain to overlap."""
+        variant, choice = self.variant, self.routines[ir.Role.CHOOSE]
+        is_plain = variant.interleaved and variant.vector_rows and not (variant.seated or variant.is_tiled)
+        if not (is_plain and isinstance(self.spec, ir.Algorithm)) or self.spec.needs_next_action:
+            return []
+        rows = [row for row in held_rows(choice, variant) if isinstance(row, ir.Op) and not row.counters]
+        return [row for row in rows if not any(isinstance(n, ir.LetVar | ir.Draw | ir.Sample) for n in ir.walk([row]))]
 
     def measure(self, name: str) -> Buffer:
         return next(measure.buffer for measure in self.measures if measure.name == name)

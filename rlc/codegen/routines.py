@@ -1,10 +1,10 @@
 """Each routine of a spec as the body of a function, which templates call by name."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rlc import ir
-from rlc.codegen.module import Module
+from rlc.codegen.module import Module, held_rows
 from rlc.codegen.packs import Packed
 from rlc.codegen.statements import Statements
 from rlc.codegen.terms import ATOM, OR
@@ -18,10 +18,13 @@ OUT = Variable("out", "row")  # the array that a routine fills, if its result is
 class Purpose(NamedTuple):
     role: Role
     docstring: str = ""
+    half: Literal["early rows", "the rest"] | None = None  # of a routine that lanes take in two parts
 
 
 ROUTINES = {
     "choose": Purpose(Role.CHOOSE, "Draw an action from the behaviour policy."),
+    "weigh": Purpose(Role.CHOOSE, "The exponentials that the choice in s needs.", "early rows"),
+    "choose_weighed": Purpose(Role.CHOOSE, "Draw an action, once `weigh` has run.", "the rest"),
     "policy_row": Purpose(Role.POLICY, "The probability of each action in s."),
     "odds_of": Purpose(Role.ODDS, "The probability of a in s, and its logarithm."),
     "value_row": Purpose(Role.VALUE, "The value of each action in s."),
@@ -52,8 +55,12 @@ class Lowered:
 
 
 def lower(module: Module, purpose: Purpose) -> Lowered:
-    routine = module.routines[purpose.role]
+    routine = ir.Routine() if purpose.half == "early rows" else module.routines[purpose.role]
     code = Packed(module, routine) if module.likelihood else Tiled(module, routine)
+    if purpose.half:
+        code.held_rows = held_rows(module.routines[purpose.role], module.variant)
+        for row in module.early_rows:
+            code.hold(row) if purpose.half == "early rows" else code.take_as_held(row)
     code.run(routine.body)
     expression = None
     if routine.results and routine.results[0].over:

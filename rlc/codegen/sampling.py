@@ -101,6 +101,18 @@ class Sampling(Stretches):
                 self.emit(f"{rank} -= 1")
 
     def _draw_by_weight(self, row: ir.Expr, state: ir.Expr, word: str, action: str) -> None:
+        if self.loads_at_once(row) and self.has_own_digits(row):
+            weights, ticket = row, f"rt.fraction({word})"
+            match row:
+                case ir.Op("/", (ir.Op("exp") as powers, total)) if ir.Reduce(powers, "sum") in (
+                    total,
+                    *total.children,
+                ):
+                    weights, ticket = powers, f"{ticket} * {self.variable(total, 'total')}"
+            self.emit(f"{action} = rows.draw({self.vector(weights)}, {ticket})")
+            with self.block(f"if rt.rarely({action} < 0):"):
+                self._draw_any(state, word, action)
+            return
         if self.loads_at_once(row) and (self.module.variant.n_actions or 0) <= _MOST_WRITTEN_OUT:
             element = f"rows.item({self.assign('weights', self.vector(row))}, {self.b})"
         else:

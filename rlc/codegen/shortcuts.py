@@ -1,6 +1,6 @@
 """What a processor's training loop keeps so as not to work it out at every step."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from rlc import ir
@@ -13,7 +13,7 @@ from rlc.runtime.records import MEMO_AHEAD, MEMO_PLACES
 LEADERS = "shortcuts.tops"
 SEARCHED = lanes_own("shortcuts", "searched", 1, dtype="bool", initial=True)  # since the watch last looked
 MEMOS = "shortcuts.memo"
-_SHORT_ROW = 8  # searching one with SIMD is as quick
+_SHORT_ROW = 8  # searching one with SIMD is as quick, and twice as much where lanes hide the wait
 _SIMD = ("+", "-", "*", "/", "max", "min", "negate", "exp")
 
 
@@ -38,7 +38,7 @@ class Shortcuts:
         if isinstance(spec, ir.Algorithm) and variant.template == "train":
             self.routines = with_current_numbers(routines, variant.per_run)
             later = [routine for role, routine in self.routines.items() if role is not Role.START]
-            self.led, self.remembered = _led(spec, later, variant), _remembered(spec, later, variant)
+            self.led, self.remembered = led_table(spec, later, variant), _remembered(spec, later, variant)
             self.notes_searches = bool(variant.watches and self.led and self.led == spec.value_table)
 
     @property
@@ -61,9 +61,10 @@ def searched_row(node: ir.Node) -> ir.Read | None:
     return None
 
 
-def _led(algorithm: ir.Algorithm, routines: list[ir.Routine], variant: Variant) -> str | None:
+def led_table(algorithm: ir.Algorithm, routines: Iterable[ir.Routine], variant: Variant) -> str | None:
     """The first that is searched and changes one entry at a time, where searching takes long."""
-    takes_long = variant.legal == "given" or (variant.n_actions or 0) > _SHORT_ROW
+    short = 2 * _SHORT_ROW if variant.interleaved and not variant.watches else _SHORT_ROW
+    takes_long = variant.legal == "given" or (variant.n_actions or 0) > short
     if not (takes_long and variant.picks_by_bits) or variant.masks_change or algorithm.tiling:
         return None
     nodes = list(ir.walk(routines))

@@ -94,6 +94,11 @@ class Variant:
         return self.template in ("agent", "live", "likelihood") or self.hides_masks
 
     @property
+    def draws_ahead(self) -> bool:
+        """Whether SIMD makes the noise of rewards."""
+        return self.noisy and self.template == "train"
+
+    @property
     def picks_by_bits(self) -> bool:
         """Whether the candidates for an action fit one word, a bit each."""
         return self.n_actions is not None and self.n_actions <= MAX_VECTOR_ACTIONS

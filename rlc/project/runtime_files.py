@@ -14,7 +14,7 @@ _FOR_TRAINING = tuple(
     f"{name}.py"
     for name in (
         *("blocks", "counts", "cuda", "cuda_arrays", "descent", "draws", "episodes", "games", "leaders"),
-        *("memos", "monitoring", "packs", "row_maths", "rows", "scans", "stand_ins"),
+        *("memos", "monitoring", "noise", "packs", "row_maths", "rows", "scans", "stand_ins"),
     )
 )
 

@@ -62,6 +62,7 @@ PLAY = np.dtype(
 PACK = 8  # the points at which a likelihood is evaluated at once
 MEMO_PLACES = 2**14  # for the values of one slow function of a clock
 MEMO_AHEAD = 128  # the steps whose values SIMD works out at one time
+NORMALS = 32  # likewise, the words whose normal draws it does
 MEMO = 2**15  # words in which a simulator's distributions are kept
 
 

@@ -1,6 +1,6 @@
 """A row of a known length as one SIMD value, so that arithmetic on it takes a few instructions.
 
-Each result but a total equals that of the plain loop.
+Each result but a total or a draw equals that of the plain loop.
 """
 
 import math
@@ -170,6 +170,30 @@ def total(_context: Any, row: Any) -> Any:
         return builder.extract_element(sums, _INT32(0))
 
     return types.float64(row), emit
+
+
+@intrinsic
+def draw(_context: Any, weights: Any, ticket: Any) -> Any:
+    """The last place with a weight above 0 before which such weights add up to at most the ticket, or else -1."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        length, zeros = weights.length, weights.vector(None)
+
+        def moved(vector: Any, by: int) -> Any:
+            order = [place - by if place >= by else length for place in range(length)]
+            return builder.shuffle_vector(vector, zeros, ir.VectorType(_INT32, length)(order))
+
+        before = moved(larger(builder, zeros, args[0]), 1)
+        for level in range((length - 2).bit_length()):
+            before = builder.fadd(before, moved(before, 1 << level))
+        fits = builder.and_(
+            builder.fcmp_ordered(">", args[0], zeros),
+            builder.fcmp_ordered("<=", before, repeat(builder, weights, args[1])),
+        )
+        bits = builder.zext(builder.bitcast(fits, ir.IntType(length)), ir.IntType(64))
+        return builder.sub(bits.type(63), builder.ctlz(bits, cgutils.false_bit))
+
+    return types.int64(weights, types.float64), emit
 
 
 @intrinsic(prefer_literal=True)

@@ -4,15 +4,25 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from rlc.codegen.shortcuts import led_table
 from rlc.training.batch import in_chunks
 from rlc.training.cpu import Layout, most_rounds
 from rlc.training.games.batch import GameBatch, kernels_of
 from rlc.training.games.job import GameJob
 from rlc.training.games.result import GameResult
+from rlc.training.job import Job
 from rlc.training.loop import Loop
-from rlc.training.worlds import world_of
+from rlc.training.worlds import World, world_of
 
 LONGEST_PLAY = 2**13
+_FEW_ACTIONS = 8
+
+
+def _runs_best_alone(job: Job, world: World) -> bool:
+    """With each state's best action at hand, the processor can guess far ahead in one run."""
+    return job.env.n_actions > _FEW_ACTIONS and bool(
+        led_table(job.algorithm, job.algorithm.routines.values(), world.variant)
+    )
 
 
 class GameTrainer:
@@ -22,6 +32,8 @@ class GameTrainer:
         worlds = [replace(world, variant=replace(world.variant, **seated)) for world in worlds]
         layouts = [Layout.of(each, world, runs_per_thread) for each, world in zip(job.players, worlds, strict=True)]
         self.lanes, self.batch_runs = min(each.lanes for each in layouts), min(each.batch_runs for each in layouts)
+        if all(_runs_best_alone(each, world) for each, world in zip(job.players, worlds, strict=True)):
+            self.lanes = 1
         self.loops = [
             Loop(each, runs, world, replace(layout, lanes=self.lanes).variant(each, world), "cpu")
             for each, world, layout in zip(job.players, worlds, layouts, strict=True)

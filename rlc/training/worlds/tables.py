@@ -70,6 +70,8 @@ def _ends_often(table: MDP) -> bool:
     ends = table.probability * table.terminated
     if ends.sum() < OFTEN * table.legal.sum():  # most tables are spared the search for the states that count
         return False
+    if table.terminated.all():
+        return True
     acts = table.reachable.repeat(np.diff(table.offsets[:: table.n_actions]))
     return bool(ends[acts].sum() >= OFTEN * table.legal[table.reachable].sum())
 
