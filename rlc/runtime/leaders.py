@@ -1,6 +1,6 @@
 """The best value in each row of a table, kept up to date so that a choice and a target need not search the row.
 
-A state's record has that value; a bound on all the row's other entries; the best action, or -1 unless there is just
+A state's record has that value; a bound on the row's lower entries; the best action, or -1 unless there is just
 one; a bit for each legal action that has the best value; and, if not all are legal, a bit for each that is.
 """
 
@@ -73,6 +73,8 @@ def is_upset(leaders: np.ndarray, s: int, a: int, value: float) -> bool:
     if leader(leaders, s) == a:
         leaders[s, _BEST] = _bits(value)
         return not value > bound
+    if ties(leaders, s) >> a & 1:
+        return value != best(leaders, s)
     bound = numbers.larger(bound, value)
     leaders[s, _BOUND] = _bits(bound)
     return not best(leaders, s) > bound
@@ -81,9 +83,8 @@ def is_upset(leaders: np.ndarray, s: int, a: int, value: float) -> bool:
 @inline
 def keep(leaders: np.ndarray, s: int, found: tuple[float, float, int]) -> None:
     top, lower, bits = found
-    is_alone = count_bits(bits) == 1
-    leaders[s, _BEST], leaders[s, _BOUND] = _bits(top), _bits(lower if is_alone else top)
-    leaders[s, _LEADER], leaders[s, _TIES] = lowest_bit(bits) if is_alone else -1, bits
+    leaders[s, _BEST], leaders[s, _BOUND] = _bits(top), _bits(lower)
+    leaders[s, _LEADER], leaders[s, _TIES] = lowest_bit(bits) if count_bits(bits) == 1 else -1, bits
 
 
 @intrinsic(prefer_literal=True)

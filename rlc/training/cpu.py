@@ -81,7 +81,7 @@ class CpuTrainer:
 
 def most_rounds(loops: Iterable[Loop], lanes: int) -> int:
     """In one call."""
-    return 1 + int(_MOST_UPDATES / (sum(loop.step_cost for loop in loops) * lanes))
+    return 1 + int(_MOST_UPDATES / (sum(loop.step_cost() for loop in loops) * lanes))
 
 
 def _loops_at_each_step(job: Job) -> bool:

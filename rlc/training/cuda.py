@@ -112,7 +112,7 @@ def _step_cost(loop: Loop) -> float:
     job = loop.job
     planning = job.algorithm.planning
     planned = peak(planning.steps, job.configured.numbers, job.budget.total) if planning else None
-    return loop.step_cost if planned is None else min(loop.step_cost, (1 + planned) * max(1, job.env.n_actions / 4))
+    return loop.step_cost() if planned is None else loop.step_cost(planned)
 
 
 def _touch(arrays: dict[str, np.ndarray]) -> None:

@@ -1,5 +1,6 @@
 """A job's compiled training loop, and what all its runs start from."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -78,13 +79,13 @@ class Loop:
         scale = np.abs(result.curves[runs]).max(axis=1) if rewards is None else rewards
         return np.fmax(scale, self._largest_initial_value)
 
-    @property
-    def step_cost(self) -> float:
+    def step_cost(self, most_planned: float = math.inf) -> float:
         """At worst, in updates of four actions. A step can turn costly at any time, as when a queue fills."""
         job = self.job
         numbers: dict[str, float | np.ndarray] = {**job.configured.numbers, **job.per_run}
         planned = float(np.max(numbers.get("planning", _SCHEDULED_PLANNING))) if job.algorithm.planning else 0
-        return (1 + planned) * max(1, job.env.n_actions / 4)
+        looked_at = job.configured.numbers["n"] if job.algorithm.returns and job.algorithm.returns.steps else 0
+        return (1 + min(planned, most_planned)) * max(1, job.env.n_actions / 4) + looked_at / 4
 
     def budgets(self, first_run: int, runs: int) -> np.ndarray:
         """The one record that tells the loop which runs to train, and for how long."""
