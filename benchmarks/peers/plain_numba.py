@@ -173,3 +173,58 @@ def dyna_q(world: Tables, steps: int) -> np.ndarray:
             q_update(Q, world, state, action, slot)
         s, age = move_on(world, s, a, k, age)
     return Q
+
+
+@njit
+def softmax_q_learning(world: Tables, steps: int) -> np.ndarray:
+    Q = np.zeros(world.reward.shape[:2])
+    sums, (s, age) = np.zeros(Q.shape[1]), (draw_start(world), 0)
+    for _ in range(steps):
+        best, total = row_max(Q, s), 0.0
+        for b in range(len(sums)):
+            total += np.exp(Q[s, b] - best)
+            sums[b] = total
+        ticket, a = total * np.random.random(), 0
+        for b in range(len(sums) - 1):
+            a += ticket >= sums[b]
+        k = draw_outcome(world, s, a)
+        q_update(Q, world, s, a, k)
+        s, age = move_on(world, s, a, k, age)
+    return Q
+
+
+@njit
+def masked_q_learning(world: Tables, choices: np.ndarray, counts: np.ndarray, steps: int) -> np.ndarray:
+    """Each state has a list of its legal actions, so that no loop meets an illegal one."""
+    Q, tied = np.zeros(world.reward.shape[:2]), np.zeros(choices.shape[1], np.int64)
+    s, age = draw_start(world), 0
+    for _ in range(steps):
+        if np.random.random() < EPSILON:
+            a = choices[s, np.random.randint(counts[s])]
+        else:
+            best, ties = -np.inf, 0
+            for place in range(counts[s]):
+                value = Q[s, choices[s, place]]
+                best, ties = max(best, value), 0 if value > best else ties
+                tied[ties] = choices[s, place]
+                ties += value == best
+            a = tied[np.random.randint(ties) if ties > 1 else 0]
+        k = draw_outcome(world, s, a)
+        s_next, best = world.next_state[s, a, k], -np.inf
+        for place in range(counts[s_next]):
+            best = max(best, Q[s_next, choices[s_next, place]])
+        Q[s, a] += ALPHA * (world.reward[s, a, k] + (0.0 if world.terminated[s, a, k] else GAMMA * best) - Q[s, a])
+        s, age = move_on(world, s, a, k, age)
+    return Q
+
+
+@njit
+def gaussian_bandits(arms: int, runs: int, steps: int) -> np.ndarray:
+    """Many runs, each on arms of its own."""
+    Q = np.zeros((runs, arms))
+    for run in range(runs):
+        means = np.random.standard_normal(arms)
+        for _ in range(steps):
+            a = epsilon_greedy(Q, run)
+            Q[run, a] += ALPHA * (means[a] + np.random.standard_normal() - Q[run, a])
+    return Q

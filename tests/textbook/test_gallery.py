@@ -112,3 +112,9 @@ def test_the_page_shows_each_script_and_picture(script):
     page = GALLERY.with_suffix(".md").read_text(encoding="utf-8")
     assert f"(gallery/{script.name})" in page
     assert f"(gallery/{script.stem}.png)" in page
+
+
+def test_pricing_gains_most_where_learning_is_slow_and_exploration_long(run_script):
+    gains = run_script("pricing", 12, 2)["gains"]
+    assert 0.8 < gains[0, 0] < 1
+    assert 0.5 < gains[1, 1] < gains[0, 0]
