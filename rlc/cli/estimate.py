@@ -42,7 +42,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    with working():
+    with working(title="Fitting") as progress:
         from rlc.fitting.estimate import estimate
         from rlc.project import load
         from rlc.support.outputs import check_apart
@@ -56,7 +56,9 @@ def run(arguments: Namespace) -> int:
         for path in (path for path in outputs.values() if path is not None):
             check_frame_path(path, [each for each in inputs if isinstance(each, str)])
         check_apart(outputs)
-        found = estimate(arguments.models, arguments.data, **_coding(arguments), **fitting(arguments))
+        found = estimate(
+            arguments.models, arguments.data, progress=progress, **_coding(arguments), **fitting(arguments)
+        )
         found.to_csv(arguments.out, arguments.trials)
     if arguments.json:
         names = ["comparison", "table"] + ["group"] * arguments.hierarchical

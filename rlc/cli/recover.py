@@ -27,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    with working(), watched_inputs(arguments, arguments.models) as inputs:
+    with working(title="Fitting") as progress, watched_inputs(arguments, arguments.models) as inputs:
         env = options.environment(arguments)
         for path, check in ((arguments.plot, check_plot_path), (arguments.out, check_frame_path)):
             if path is not None:
@@ -35,7 +35,7 @@ def run(arguments: Namespace) -> int:
         check_apart({"--plot": arguments.plot, "--out": arguments.out})
         sizes = {"subjects": arguments.subjects, "trials": arguments.trials}
         ranges = options.ranges(arguments, "beta=1:10")
-        found = recover(arguments.models, env, ranges=ranges, **sizes, **fitting(arguments))
+        found = recover(arguments.models, env, ranges=ranges, progress=progress, **sizes, **fitting(arguments))
         if arguments.plot:
             plot_recovery(found, arguments.plot)
         write_frames({arguments.out: found.table} if arguments.out else {}, inputs())

@@ -9,12 +9,13 @@ import numpy as np
 from rlc.experiments.design import Kept, Shard
 from rlc.experiments.own_tables import recorded_tables, tables_of
 from rlc.experiments.statistics import Arrays, Summary, is_mean_only
+from rlc.support.progress import Progress
 from rlc.training.games.job import AnyJob, GameJob
 from rlc.training.games.result import GameResult
 from rlc.training.job import Job
 from rlc.training.live.replay import whole_run
 from rlc.training.result import Result
-from rlc.training.train import Progress, run_game, run_job
+from rlc.training.train import run_game, run_job
 
 Outcome = Arrays | Summary
 FINAL_PART = 10  # `final` is the mean over the last tenth of a curve

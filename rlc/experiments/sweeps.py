@@ -18,9 +18,10 @@ from rlc.experiments.threads import run_on_threads
 from rlc.mdp import Players
 from rlc.project import Params, SpecSource
 from rlc.support.paths import FilePath
+from rlc.support.progress import Progress, ProgressOption, reporting
 from rlc.support.validators import whole
 from rlc.training.divergence import DivergenceWarning
-from rlc.training.train import MAX_THREADS, Progress, available_threads
+from rlc.training.train import MAX_THREADS, available_threads
 
 if TYPE_CHECKING:
     import xarray
@@ -43,7 +44,7 @@ def sweep(
     max_episode_steps: int | None = None,
     q0: Any = None,
     exact: bool = False,
-    progress: Progress | None = None,
+    progress: ProgressOption = None,
     device: str = "cpu",
     bins: int | None = None,
     record: Iterable[str] | None = None,
@@ -58,7 +59,7 @@ def sweep(
     player, and the results have the dimension `player`.
     `executor` is a Dask client or a scheduler's address. `out` is a folder to save in, and to resume from.
     `summary` keeps statistics in place of runs. `exact` adds each policy's exact value and the error against Q*.
-    `record`, `every` and `until_stable` are those of `train`. An algorithm that lacks a record has NaN for it.
+    `record`, `every`, `until_stable` and `progress` are as in `train`. An algorithm has NaN for a record that it lacks.
     `device="cuda"` trains on an NVIDIA GPU: this machine's or, with an executor, each worker's.
     """
     experiment = make_experiment(
@@ -80,7 +81,9 @@ def sweep(
         every=every,
         until_stable=until_stable,
     )
-    return _reported(carry_out(experiment, threads, executor, out, progress, keep_tables=True))
+    with reporting(progress, "Training") as report:
+        gathered = carry_out(experiment, threads, executor, out, report, keep_tables=True)
+    return _reported(gathered)
 
 
 def open_results(path: FilePath, partial: bool = False) -> "xarray.Dataset":

@@ -14,6 +14,7 @@ from rlc.mdp.choices.trials import Trials
 from rlc.project import Configured, Params
 from rlc.project.several import by_parameter, named_specs
 from rlc.support.diagnostics import InputError
+from rlc.support.progress import Progress, ProgressOption, reporting, stages
 from rlc.support.validators import whole
 from rlc.training import arguments
 from rlc.training.train import MAX_THREADS, available_threads
@@ -41,17 +42,20 @@ def estimate(
     starts: int = 10,
     seed: int = 0,
     threads: int | None = None,
+    progress: ProgressOption = None,
 ) -> Estimates:
     """Fit one spec or several to a CSV file, a Parquet file, a workbook or a DataFrame with a row for each trial.
 
     `by` names the subject, and `reset` a column at whose changes the learner starts afresh. `columns` gives the data's
     own titles, as in {"action": "choice"}, or a list of them for a trial of several steps. `free` names the parameters
     to fit: by default all that the likelihood depends on, but for those that `params` fixes. The specs' `priors` count
-    unless that is False. A `hierarchical` fit learns a prior from the subjects instead.
+    unless that is False. A `hierarchical` fit learns a prior from the subjects instead. `progress` is as in `train`.
     """
     study = Study.of(models, free, params, q0, priors, hierarchical, starts, seed, threads)
     coding = {"columns": columns, "actions": actions, "states": states, "missed": missed, "offered": offered}
-    return study.fitted(read_trials(data, by=by, reset=reset, inputs=study.column_inputs, sheet=sheet, **coding))
+    with reporting(progress, "Fitting") as report:
+        trials = read_trials(data, by=by, reset=reset, inputs=study.column_inputs, sheet=sheet, **coding)
+        return study.fitted(trials, report)
 
 
 @dataclass(frozen=True)
@@ -118,11 +122,12 @@ class Study:
             )
         return model
 
-    def fitted(self, trials: Trials) -> Estimates:
+    def fitted(self, trials: Trials, progress: Progress | None) -> Estimates:
         models = [self.model(name, trials) for name in self.specs]  # so that all are checked before any is fitted
-        return Estimates(trials, {model: self._fits(model) for model in models})
+        reports = stages(progress, len(models))
+        return Estimates(trials, {model: self._fits(model, own) for model, own in zip(models, reports, strict=True)})
 
-    def _fits(self, model: Model) -> Fits:
+    def _fits(self, model: Model, progress: Progress | None) -> Fits:
         if self.hierarchical:
-            return fit_together(model, self.starts, self.seed, self.threads)
-        return fit_each(model, self.starts, self.seed, self.priors, self.threads)
+            return fit_together(model, self.starts, self.seed, self.threads, progress)
+        return fit_each(model, self.starts, self.seed, self.priors, self.threads, progress)

@@ -19,6 +19,7 @@ from rlc.project import Params
 from rlc.project.several import by_parameter
 from rlc.runtime.records import CHOICE
 from rlc.support.diagnostics import InputError
+from rlc.support.progress import ProgressOption, reporting, stages
 from rlc.support.validators import real, whole
 from rlc.training.job import problem_settings
 from rlc.training.train import train
@@ -94,6 +95,7 @@ def recover(
     starts: int = 10,
     seed: int = 0,
     threads: int | None = None,
+    progress: ProgressOption = None,
 ) -> Recovery:
     """Each of the `subjects` of each model takes so many `trials`: episodes, or steps where those never end.
 
@@ -110,10 +112,13 @@ def recover(
         raise InputError(f"{name} is not free, so it has no range to be drawn from: leave it out of ranges (--range)")
     if not any(pilot.free for pilot in pilots.values()):
         raise InputError("there is no free parameter to recover")
-    for number, (name, pilot) in enumerate(pilots.items()):
-        rng = np.random.default_rng([study.seed, number])
-        true = {each.name: _true_values(each, spans.get(each.name), subjects, rng) for each in pilot.free}
-        rounds[name] = Round(true, study.fitted(task.choices(name, true, subjects, int(rng.integers(2**63)))))
+    with reporting(progress, "Fitting") as report:
+        reports = stages(report, len(pilots))
+        for number, (name, pilot) in enumerate(pilots.items()):
+            rng = np.random.default_rng([study.seed, number])
+            true = {each.name: _true_values(each, spans.get(each.name), subjects, rng) for each in pilot.free}
+            choices = task.choices(name, true, subjects, int(rng.integers(2**63)))
+            rounds[name] = Round(true, study.fitted(choices, reports[number]))
     return Recovery(rounds)
 
 
@@ -145,7 +150,7 @@ class _Task:
         request: dict[str, Any] = {"steps" if is_endless else "episodes": self.trials, "threads": self.study.threads}
         request |= {"params": {**configured.params, **configured.inputs, **values}, "q0": self.study.q0, "seed": seed}
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a run that diverges fails its fit
-            result = train(configured.spec, problem, runs=subjects, choices=True, **request)
+            result = train(configured.spec, problem, runs=subjects, choices=True, progress=False, **request)
         if result.legal is not None:
             raise InputError(f"the legal actions of {problem.name} vary within a state, and are not kept of each step")
         kept = result.choice_arrays()

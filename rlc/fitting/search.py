@@ -7,6 +7,7 @@ import numpy as np
 
 from rlc.backends.cache import runtime_kernels
 from rlc.runtime.records import PACK, raise_if_interrupted
+from rlc.support.progress import Progress
 
 # For some subjects, and places (subjects, dimensions, points): the score at each, and its slopes.
 Score = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -23,7 +24,7 @@ class Peaks:
     agreed: np.ndarray
 
 
-def climb(score: Score, subjects: np.ndarray, starts: np.ndarray) -> Peaks:
+def climb(score: Score, subjects: np.ndarray, starts: np.ndarray, progress: Progress | None = None) -> Peaks:
     """`starts` is (subjects, starts, dimensions)."""
     kernels, (count, n_starts, n) = runtime_kernels("descent"), starts.shape
     layout, first = kernels.module, np.minimum(np.arange(PACK), n_starts - 1)
@@ -40,6 +41,8 @@ def climb(score: Score, subjects: np.ndarray, starts: np.ndarray) -> Peaks:
         now = {"active": active, "trials": trials, "costs": np.negative(scores, order="C")}
         going_on = kernels.bind("advance", kept | now | {"slopes": np.negative(slopes, order="C")})()
         active, trials = active[:going_on], trials[:going_on]
+        if progress:
+            progress(1 - np.count_nonzero(np.isinf(least[active])) / least.size)
     best = least.min(axis=1)
     agreed = np.isfinite(least) & (least <= best[:, None] + AGREEMENT)
     return Peaks(places[np.arange(count), least.argmin(axis=1)], -best, agreed.sum(axis=1))

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlc.backends.cuda.driver import DeviceArray, GpuWorkspace
+from rlc.support.progress import Progress
 from rlc.training.batch import Batch
 from rlc.training.cuda import CudaTrainer
 from rlc.training.job import Job
 from rlc.training.result import Result, q_measure
-from rlc.training.train import Progress
 
 _THREADS = 2**16  # that share a reduction. Its rounding depends on this, so it is the same on every GPU
 _LEAST_ROWS = 16  # for each of them

@@ -3,7 +3,7 @@
 import os
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from rlc.mdp import Players, resolve
 from rlc.project import Params, SpecSource
+from rlc.support.progress import Progress, ProgressOption, reporting
 from rlc.support.validators import whole
 from rlc.training.cpu import CpuTrainer
 from rlc.training.divergence import DivergenceWarning
@@ -23,7 +24,6 @@ from rlc.training.per_run import split_params
 from rlc.training.result import Result
 from rlc.training.workers import run_workers
 
-Progress = Callable[[float], None]  # is given the fraction that is done
 MAX_THREADS = 4096
 Filled = TypeVar("Filled", Result, GameResult, contravariant=True)
 
@@ -49,7 +49,7 @@ def train(
     params: Params | Players | Sequence[Params] | None = None,
     max_episode_steps: int | None = None,
     q0: Any = None,
-    progress: Progress | None = None,
+    progress: ProgressOption = None,
     device: str = "cpu",
     bins: int | None = None,
     record: Iterable[str] | None = None,
@@ -66,6 +66,7 @@ def train(
     `record` names what to measure after each `every` episodes or steps: q_error, rms_error, policy_value, regret,
     optimal_action, q, or a table of the spec. `until_stable` ends a run once its greedy policy has held so many steps.
     A parameter may be an array with a number for each run. `choices=True` keeps every step, as `result.choices`.
+    A long call shows a bar, unless `progress` is False or a function, which is then given the fraction done.
 
     It returns a Result or, for a Game, a GameResult. There `algorithm`, `params` and `q0` are for all players alike,
     or else `Players` of them, and a name such as "player0.alpha" is a parameter of one player.
@@ -77,7 +78,8 @@ def train(
     request |= {"until_stable": until_stable, "choices": choices}
     if problem.seats:
         game = make_game_job(algorithm, problem, params=settings, takes_per_run=True, **request)
-        played = run_game(game, check_runs(problem, runs, game.per_run), threads=threads, progress=progress)
+        with reporting(progress, "Training") as report:
+            played = run_game(game, check_runs(problem, runs, game.per_run), threads=threads, progress=report)
         for player, own in enumerate(played.players):
             _warn_if_diverged(own, f"{own.job.algorithm.name} (player {player})")
         return played
@@ -85,7 +87,8 @@ def train(
     assert not isinstance(algorithm, Players)
     settings, per_run = split_params(algorithm, settings)
     job = make_job(algorithm, problem, params=settings, per_run=per_run, **request)
-    result = run_job(job, check_runs(job.env, runs, per_run), threads=threads, progress=progress)
+    with reporting(progress, "Training") as report:
+        result = run_job(job, check_runs(job.env, runs, per_run), threads=threads, progress=report)
     _warn_if_diverged(result, job.algorithm.name)
     return result
 
