@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from rlc.cli.coding import add_coding, coding
 from rlc.cli.status import DONE, FAILED
-from rlc.cli.text import counted
 from rlc.project.build import build
 from rlc.support.diagnostics import InputError
+from rlc.support.wording import counted
 
 if TYPE_CHECKING:
     from rlc.mdp import Coding

@@ -2,15 +2,14 @@
 
 import csv
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from rlc.cli import options
 from rlc.cli.fitting import add_fitting, fitting, print_frame
 from rlc.cli.status import DONE, FAILED
 from rlc.cli.terminal import working
-from rlc.cli.text import counted
 from rlc.support.diagnostics import InputError
+from rlc.support.wording import counted
 
 if TYPE_CHECKING:
     from rlc.fitting.estimates import Estimates
@@ -23,7 +22,6 @@ _LISTS = {
     "missed": ("VALUES", "what marks a missed choice, beside an empty cell"),
     "offered": ("WHICH", "all, seen, or the titles of the columns that name the options of a trial"),
 }
-_QUARTILES = {"median": 0.5, "lower_quartile": 0.25, "upper_quartile": 0.75}
 _SHOWN_FAILURES = 5
 
 
@@ -65,7 +63,7 @@ def run(arguments: Namespace) -> int:
         frames = {name: getattr(found, name).to_dict("records") for name in names}
         options.print_json({"actions": found.actions, "states": found.states, **frames})
     else:
-        _report(found, arguments.hierarchical)
+        _report(found)
         if written := [path for path in outputs.values() if path]:
             print(f"\nSaved {', '.join(written)}")
     return DONE if (found.table["failure"] == "").any() else FAILED
@@ -93,18 +91,7 @@ def _coding(arguments: Namespace) -> dict[str, Any]:
     return coding | {"columns": columns, "sheet": arguments.sheet}
 
 
-def _parameter_rows(found: "Estimates") -> Iterator[dict[str, Any]]:
-    for model, fits in found.fits.items():
-        own = found.table[found.table["model"] == model.name]
-        for name, on_bound in zip(model.names, fits.on_bound.T, strict=True):
-            row = {"model": model.name, "parameter": name}
-            row |= {title: own[name].quantile(share) for title, share in _QUARTILES.items()}
-            yield row | {"median_se": own[f"{name}_se"].median(), "on_a_bound": on_bound.sum()}
-
-
-def _report(found: "Estimates", is_hierarchical: bool) -> None:
-    import pandas as pd
-
+def _report(found: "Estimates") -> None:
     table, data = found.table, found.data
     counts = f"{counted(len(data.bounds) - 1, 'subject')}, {counted(len(data.steps), 'choice')}"
     print(f"{data.name}: {counts}" + f", {counted(data.missed, 'missed trial')}" * bool(data.missed))
@@ -114,12 +101,13 @@ def _report(found: "Estimates", is_hierarchical: bool) -> None:
             print(f"{word}, numbered from 0: {listed}{', ...' * (len(labels) > 20)}")
     print()
     print_frame(found.comparison.drop(columns=[] if len(found.fits) > 1 else ["best_for", "difference"]))
-    rows = list(_parameter_rows(found))
-    if rows:
+    if has_free := any(found.free.values()):
         print()
-        print_frame(found.group if is_hierarchical else pd.DataFrame(rows))
+        print_frame(found.group if found.is_hierarchical else found.summary)
     failed, alone = table[table["failure"] != ""], int((table["starts_agreed"] == 1).sum())
-    notes = [f"{counted(alone, 'fit')} had a best that only one start found: try more --starts."] * bool(alone and rows)
+    notes = [f"{counted(alone, 'fit')} had a best that only one start found: try more --starts."] * bool(
+        alone and has_free
+    )
     for model in (model for model in found.fits if model.idle):
         notes.append(f"These choices cannot tell {', '.join(model.idle)} of {model.name}, so that was not fitted.")
     for _, row in failed[:_SHOWN_FAILURES].iterrows():

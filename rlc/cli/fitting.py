@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from rlc.cli import options
 from rlc.cli.text import aligned
+from rlc.support.wording import cell_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,12 +33,6 @@ def fitting(arguments: Namespace) -> dict[str, Any]:
 
 def print_frame(frame: "pd.DataFrame", has_own_titles: bool = False) -> None:
     """`has_own_titles` if they are the user's names, which keep their underscores."""
-
-    def shown(value: Any) -> str:
-        if isinstance(value, float):
-            return "-" if value != value else f"{value:,.1f}" if abs(value) >= 100 else f"{value:.3g}"
-        return str(value) if str(value).isprintable() else repr(value)
-
     titles = [title if has_own_titles else title.replace("_", " ") for title in frame]
-    rows = [titles, *([*map(shown, row)] for row in frame.itertuples(False))]
+    rows = [titles, *([*map(cell_text, row)] for row in frame.itertuples(False))]
     print(*aligned(rows, "".join(">" if frame[title].dtype.kind in "fi" else "<" for title in frame)), sep="\n")

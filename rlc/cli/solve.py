@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +14,11 @@ from rlc.cli.terminal import working
 from rlc.cli.text import aligned
 from rlc.plots.maps import plot_values
 from rlc.plots.pictures import check_plot_path
+from rlc.solving import report
 from rlc.solving.solve import Solution, solve
 
 MAX_ROWS, MAX_COLUMNS = 100, 60  # of a grid that is printed
 MAX_STATES = 20  # that are listed
-SUMMARY = ("gain", "start_value", "iterations", "residual", "error_bound", "policy_value")
 _PLAIN_ARROWS = str.maketrans("↑→↓←", "^>v<")
 
 
@@ -41,7 +40,7 @@ def run(arguments: Namespace) -> int:
         solution = solve(
             arguments.spec, problem, params=params, tolerance=arguments.tolerance, horizon=arguments.horizon
         )
-    shown = _first_step(solution)
+    shown = solution.first_step()
     try:
         if arguments.json:
             options.print_json(_as_json(shown))
@@ -56,36 +55,24 @@ def run(arguments: Namespace) -> int:
     return DONE
 
 
-def _first_step(solution: Solution) -> Solution:
-    if solution.horizon is None:
-        return solution
-    return replace(solution, v=solution.v[0], _q=lambda: solution.q[0], policy=solution.policy[0])
-
-
 def _as_json(solution: Solution) -> dict[str, Any]:
     mdp = solution.mdp
     labels = {name: getattr(mdp, name) for name in ("state_labels", "action_labels") if getattr(mdp, name)}
-    numbers = {name: getattr(solution, name) for name in (*SUMMARY, "horizon", "v", "policy", "q", "gains")}
+    numbers = {name: getattr(solution, name) for name in (*report.FIGURES, "horizon", "v", "policy", "q", "gains")}
     numbers |= {"step": 0} if solution.horizon else {}
     return {"solver": solution.name, "problem": mdp.name, "params": solution.params, **numbers, **labels}
 
 
 def _summary(solution: Solution) -> str:
-    mdp = solution.mdp
     settings = "".join(f", {name}={value:.12g}" for name, value in solution.params.items())
-    lines = [f"{solution.name} on {mdp.name} ({mdp.n_states:,} states, {mdp.n_actions:,} actions){settings}", ""]
-    for name in SUMMARY:
-        is_idle = name == "start_value" and solution.gain is not None  # differential values are measured from it
-        if (value := getattr(solution, name)) is not None and not is_idle:
-            digits = 2 if name in ("residual", "error_bound") else 9
-            lines.append(f"{name.replace('_', ' '):14}{value:.{digits}g}")
-    return "\n\n".join(["\n".join(lines), *_notes(solution)])
+    figures = "\n".join(f"{title:14}{text}" for title, text in report.figures(solution).items())
+    return "\n\n".join([report.heading(solution) + settings, figures, *_notes(solution)])
 
 
 def _notes(solution: Solution) -> Iterator[str]:
     limit, gains = solution.mdp.max_episode_steps, solution.gains
     if solution.horizon:
-        yield f"These are the values and actions at the first of {solution.horizon:,} steps."
+        yield report.horizon_note(solution)
     elif limit:
         keep = f"{'' if gains is None else 'value_iteration with '}--horizon {limit}"
         yield f"These are values without the time limit of {limit:,} steps: {keep} keeps it."
@@ -102,20 +89,13 @@ def _policy(solution: Solution) -> str:
         return _states(solution)
     if grid.shape[0] > MAX_ROWS or grid.shape[1] > MAX_COLUMNS:
         return "The grid is too large to print: see --plot and --json."
-    arrows = np.array(grid.arrows)[solution.policy].reshape(grid.shape)
-    cells = np.select([grid.walls, grid.goals, grid.hazards], ["#", "G", "X"], arrows)
-    text = "\n".join(" ".join(row) for row in cells)
+    text = "\n".join(" ".join(row) for row in report.arrows(solution, grid))
     return text if as_printed(text) == text else text.translate(_PLAIN_ARROWS)
 
 
 def _states(solution: Solution) -> str:
-    mdp = solution.mdp
-    states = np.flatnonzero(mdp.reachable)
-    state_names, action_names = mdp.state_labels or range(mdp.n_states), mdp.action_labels or range(mdp.n_actions)
-    rows, v = [("state", "action", "value")], solution.v if solution.gain is None else solution.v.round(10) + 0.0
-    for s in states[:MAX_STATES]:
-        rows.append((str(state_names[s]), str(action_names[solution.policy[s]]), f"{v[s]:.6g}"))
-    lines = aligned(rows, ">>>")
-    if len(states) > MAX_STATES:
-        lines.append(f"... and {len(states) - MAX_STATES:,} more states: see --plot and --json")
+    rows, count = report.first_states(solution, MAX_STATES)
+    lines = aligned([report.STATE_TITLES, *rows], ">>>")
+    if count > MAX_STATES:
+        lines.append(f"... and {count - MAX_STATES:,} more states: see --plot and --json")
     return "\n".join(lines)

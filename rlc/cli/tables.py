@@ -4,9 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rlc.cli.text import aligned, counted
+from rlc.cli.text import aligned
 from rlc.experiments.design import Design, value_text
 from rlc.experiments.ranking import RANKED, Row, gamma_text, measure_title
+from rlc.experiments.statistics import interval
+from rlc.support.wording import counted
 
 
 def print_table(design: Design, rows: Sequence[Row], ranked_by: str | None = None, top: int | None = None) -> None:
@@ -94,18 +96,6 @@ def _notes_on_exact(design: Design, rows: Sequence[Row]) -> Iterator[str]:
         yield "A mean policy value is infinite if the greedy policy of any run never ends an episode."
     if names := dict.fromkeys(row.cell.algorithm for row in rows if row.lacks("q_error")):
         yield f"There is no Q error for {', '.join(names)}, whose values estimate no return."
-
-
-def interval(mean: float, margin: float) -> str:
-    """A mean to the place of the second digit of its margin."""
-    if math.isnan(mean):
-        return "-"
-    if not margin >= 0:
-        return f"{mean:.5g}"
-    if margin <= 1e-9 * max(1.0, abs(mean)) or margin >= 1e6:
-        return f"{mean:.5g} ± {margin if margin > 1e-12 * abs(mean) else 0:.2g}"
-    places = max(0, 1 - math.floor(math.log10(margin)))
-    return f"{mean:.{places}f} ± {margin:.{places}f}"
 
 
 def as_json(design: Design, rows: Sequence[Row], ranked_by: str | None = None) -> dict[str, Any]:

@@ -1,12 +1,8 @@
-"""Wording and layout that the reports share."""
+"""The layout that the reports share."""
 
 from collections.abc import Sequence
 
 from rlc.cli.encoding import as_printed
-
-
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:

@@ -207,8 +207,7 @@ class Design:
 
     @property
     def curve(self) -> str:
-        """The measure that a learning curve shows."""
-        return "returns" if self.episodes else "rewards"
+        return self.budget.curve
 
     @property
     def judged_at(self) -> Value:

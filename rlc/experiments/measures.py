@@ -96,10 +96,15 @@ def _late(job: Job) -> int:
 
 
 def _measures(result: Result) -> Arrays:
-    curves, arrays = result.curves, whole_run(result, slice(None))
+    return whole_run(result, slice(None)) | scores(result)
+
+
+def scores(result: Result) -> Arrays:
+    """The measures that are one number for each run."""
+    curves = result.curves
     late = _own_late_parts(result) if result.job.until_stable else (curves[:, _late(result.job) :].sum(axis=1),)
     with np.errstate(invalid="ignore"):  # a run may stop in its first episode
-        return arrays | _numbers(result, curves.sum(axis=1), *late)
+        return _numbers(result, curves.sum(axis=1), *late)
 
 
 def _own_late_parts(result: Result) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from rlc.experiments.design import EXACT, Cell, Design, value_text
 from rlc.experiments.statistics import Summary
 from rlc.support.diagnostics import InputError, suggest
+from rlc.training.budget import Budget
 
 RANKED = {"score": 1, "final": 1, "policy_value": 1, "q_error": -1}  # whether more is better, or less
 RANKED |= {"rms_error": -1, "regret": -1, "optimal_action": 1}  # a record counts by its last point
@@ -58,7 +59,7 @@ def ranked(rows: list[Row], measure: str = "score") -> list[Row]:
     return sorted(rows, key=badness)
 
 
-def measure_title(design: Design, measure: str) -> str:
+def measure_title(design: Design | Budget, measure: str) -> str:
     unit = "return" if design.episodes else "reward per step"
     return {"score": f"mean {unit}", "final": f"final {unit}", **_TITLES}.get(measure, measure)
 

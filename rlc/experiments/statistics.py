@@ -26,6 +26,18 @@ def t_quantile(freedom: int) -> float:
     return sum(term / freedom**power for power, term in enumerate(expansion))
 
 
+def interval(mean: float, margin: float) -> str:
+    """A mean to the place of the second digit of its margin."""
+    if math.isnan(mean):
+        return "-"
+    if not margin >= 0:
+        return f"{mean:.5g}"
+    if margin <= 1e-9 * max(1.0, abs(mean)) or margin >= 1e6:
+        return f"{mean:.5g} ± {margin if margin > 1e-12 * abs(mean) else 0:.2g}"
+    places = max(0, 1 - math.floor(math.log10(margin)))
+    return f"{mean:.{places}f} ± {margin:.{places}f}"
+
+
 @dataclass(frozen=True)
 class Summary:
     """Statistics of each measure over the runs that did not diverge. Its size does not depend on their number."""

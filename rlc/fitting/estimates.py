@@ -14,16 +14,19 @@ from rlc.fitting.regressors import regressors
 from rlc.mdp.choices.trials import Trials
 from rlc.support.diagnostics import InputError
 from rlc.support.paths import FilePath, user_path
+from rlc.support.presenting import Presented
 from rlc.support.spreadsheets import write_frames
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 RESERVED = ("model", "log_likelihood", "aic", "bic", "log_posterior", "choices", "on_bound", "starts_agreed", "failure")
+_QUARTILES = {"median": 0.5, "lower_quartile": 0.25, "upper_quartile": 0.75}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Estimates:
+class Estimates(Presented):
     data: Trials
     fits: Mapping[Model, Fits]
 
@@ -98,11 +101,29 @@ class Estimates:
         return frame.sort_values(judge, kind="stable", ignore_index=True)
 
     @cached_property
+    def summary(self) -> "pd.DataFrame":
+        """A row for each model and parameter, with the quartiles of the subjects' estimates."""
+        import pandas as pd
+
+        rows = []
+        for model, fits in self.fits.items():
+            for number, name in enumerate(model.names):
+                values, errors = (pd.Series(each[:, number]).dropna() for each in (fits.values, fits.errors))
+                row: dict[str, Any] = {"model": model.name, "parameter": name}
+                row |= {title: values.quantile(share) for title, share in _QUARTILES.items()}
+                rows.append(row | {"median_se": errors.median(), "on_a_bound": fits.on_bound[:, number].sum()})
+        return pd.DataFrame(rows)
+
+    @property
+    def is_hierarchical(self) -> bool:
+        return all(fits.evidence is not None for fits in self.fits.values())
+
+    @cached_property
     def group(self) -> "pd.DataFrame":
         """Of a hierarchical fit: a row for each model and parameter, with the law that it has over the subjects."""
         import pandas as pd
 
-        if any(fits.evidence is None for fits in self.fits.values()):
+        if not self.is_hierarchical:
             raise InputError("only a hierarchical fit has a law for the group: give hierarchical=True")
         parts = [{"model": model.name, "parameter": model.names, **fits.group} for model, fits in self.fits.items()]
         return pd.concat(map(pd.DataFrame, parts), ignore_index=True)
@@ -129,6 +150,10 @@ class Estimates:
         """Write `table` to the path, and `trials` to the other. Text stays text in a spreadsheet."""
         frames = {} if path is None else {path: self.table}
         write_frames(frames | ({} if trials is None else {trials: self.trials}), self.inputs)
+
+    def plot(self, parameter: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
+        """Each subject's estimate of a parameter. By default, the BICs of several models, or one's first parameter."""
+        return self._present("plot", parameter, ax)
 
     def __repr__(self) -> str:
         return (

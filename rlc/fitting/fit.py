@@ -16,6 +16,7 @@ from rlc.project import Params, SpecSource
 from rlc.solving.greedy import greedy_actions
 from rlc.support.diagnostics import InputError
 from rlc.support.paths import FilePath, user_path
+from rlc.support.presenting import Presented
 from rlc.support.spreadsheets import write_frames
 from rlc.support.tables.headers import Titles
 from rlc.training import arguments
@@ -49,7 +50,7 @@ class FitSummary(TypedDict):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Presented):
     """What a spec learned from a log. Arrays with one entry a row are in the order of the data."""
 
     agent: Agent  # has learned q, and may take every action
@@ -107,16 +108,23 @@ class Fit:
             "diverged": self.diverged,
         }
 
-    def columns(self) -> dict[str, np.ndarray]:
+    @property
+    def n_pairs(self) -> int:
+        """The number of rows in the table."""
+        return math.prod(map(len, self._seen))
+
+    def columns(self, most_states: int | None = None) -> dict[str, np.ndarray]:
         """The table, with a row for each pair of a state and an action that the data acts in and takes."""
-        states, actions = self._seen
+        states, actions = self._seen[0][:most_states], self._seen[1]
         s, a = states.repeat(len(actions)), np.tile(actions, len(states))
+        policy = greedy_actions(self.q[states], self.counts[states] > 0)
+        labels = (self.state_labels or ())[: states.max(initial=0) + 1]
         return {
-            "state": np.array(self.state_labels, object)[s] if self.state_labels else s,
+            "state": np.array(labels, object)[s] if labels else s,
             "action": np.array(self.action_labels, object)[a] if self.action_labels else a,
             "q": self.q[s, a],
             "count": self.counts[s, a],
-            "greedy": self.policy[s] == a,
+            "greedy": policy.repeat(len(actions)) == a,
         }
 
     def to_frame(self) -> "pd.DataFrame":

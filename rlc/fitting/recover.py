@@ -19,6 +19,7 @@ from rlc.project import Params
 from rlc.project.several import by_parameter
 from rlc.runtime.records import CHOICE
 from rlc.support.diagnostics import InputError
+from rlc.support.presenting import Presented
 from rlc.support.progress import ProgressOption, reporting, stages
 from rlc.support.validators import real, whole
 from rlc.training.job import problem_settings
@@ -36,7 +37,7 @@ class Round(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recovery:
+class Recovery(Presented):
     rounds: Mapping[str, Round]  # by the model that made the choices
 
     @cached_property

@@ -17,6 +17,7 @@ from rlc.ir.policies import marginal
 from rlc.ir.routines import Role, Routine
 from rlc.ir.statements import Block, Spread, tables_written
 from rlc.ir.tiles import Tiling
+from rlc.support.presenting import Presented
 
 Method = Literal["value iteration", "policy iteration", "relative value iteration"]
 # The clocks behind `tau`, `t` and `on episode start`. No table of a spec can have these names.
@@ -127,7 +128,7 @@ class Steps:
 
 
 @dataclass(frozen=True, eq=False)
-class Spec:
+class Spec(Presented):
     name: str
     path: str = field(repr=False)
     source: str = field(repr=False)

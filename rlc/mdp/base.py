@@ -12,6 +12,7 @@ from rlc.mdp.continuous import Coding
 from rlc.mdp.options import refuse_options
 from rlc.support.archives import Archive
 from rlc.support.diagnostics import InputError
+from rlc.support.presenting import Presented
 from rlc.support.validators import seal
 
 Parts = dict[str, str]  # a hash of each named piece of a user's code and data
@@ -32,6 +33,10 @@ class Grid:
         """The (row, column) of each state, as an (n_states, 2) array."""
         return seal(np.indices(self.shape, dtype=np.int32).reshape(2, -1).T.copy())
 
+    def marked(self, marks: np.ndarray) -> np.ndarray:
+        """A text for each cell: # for a wall, G for a goal, X for a hazard, and otherwise its state's mark."""
+        return np.select([self.walls, self.goals, self.hazards], ["#", "G", "X"], marks.reshape(self.shape))
+
 
 @dataclass(frozen=True)
 class Lineup:
@@ -41,7 +46,7 @@ class Lineup:
     order: np.ndarray  # the number of the problem in each phase; a row for each run, or one row for all
 
 
-class Problem(ABC):
+class Problem(Presented, ABC):
     """The defaults are those of a problem that runs compiled and never changes. A cluster's workers get its pickle."""
 
     name: str

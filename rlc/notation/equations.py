@@ -58,6 +58,14 @@ def equations(spec: ir.Spec, numbers: Mapping[str, float], latex: bool = False) 
     return "\n\n".join(parts).replace(_GLUE, " ")
 
 
+def markdown_sections(spec: ir.Spec, numbers: Mapping[str, float]) -> Iterator[str]:
+    """As `equations`, without the heading, in the LaTeX that both MathJax and KaTeX read."""
+    for title, lines in _Box(spec, numbers, LATEX).sections().items():
+        if lines:
+            paragraphs = _paragraphs(lines, "$$\n\\begin{aligned}", "\\end{aligned}\n$$")
+            yield "\n\n".join([f"**{title}**", *paragraphs]).replace(_GLUE, " ")
+
+
 def _text(title: str, lines: list[Line]) -> str:
     wrapped = [
         textwrap.fill(line.text, 100, initial_indent="  ", subsequent_indent="  ")
@@ -69,14 +77,17 @@ def _text(title: str, lines: list[Line]) -> str:
 
 
 def _latex(title: str, lines: list[Line]) -> str:
-    parts = [rf"\paragraph{{{title}}}"]
+    return "\n".join([rf"\paragraph{{{title}}}", *_paragraphs(lines, r"\begin{align*}", r"\end{align*}")])
+
+
+def _paragraphs(lines: list[Line], opening: str, closing: str) -> Iterator[str]:
+    """Prose as it is, and each run of formulas aligned between the two."""
     for prose, group in groupby(lines, lambda line: line.prose):
         if prose:
-            parts += [line.text for line in group]
+            yield "\n".join(line.text for line in group)
         else:
             rows = ["& " + r"\quad " * line.indent + line.text for line in group]
-            parts += [r"\begin{align*}", " \\\\\n".join(rows), r"\end{align*}"]
-    return "\n".join(parts)
+            yield "\n".join([opening, " \\\\\n".join(rows), closing])
 
 
 class _Box:

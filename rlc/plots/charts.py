@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,10 +12,10 @@ from rlc.experiments.gathering import GatheredRuns
 from rlc.experiments.ranking import Row, gamma_text, measure_title, ranked
 from rlc.frontend import parameter_name
 from rlc.mdp import Problem
-from rlc.plots.maps import plot_maps
+from rlc.plots.curves import Limits, band, draw_curve, draw_record, late_range, point_width
+from rlc.plots.maps import greedy_values, plot_maps, usual_masks
 from rlc.plots.observations import Plane
 from rlc.plots.pictures import picture
-from rlc.solving.greedy import greedy_actions
 from rlc.support.diagnostics import InputError, suggest
 from rlc.support.paths import FilePath
 from rlc.support.validators import whole
@@ -24,8 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.lines import Line2D
 
-MAX_LINES, MAX_MAPS, MAX_POINTS = 10, 6, 500
-Limits = tuple[float, float] | None
+MAX_LINES, MAX_MAPS = 10, 6
 
 
 def chosen(gathered: GatheredRuns, only: Mapping[str, Value]) -> list[Row]:
@@ -81,23 +80,14 @@ def _title(design: Design, row: Row) -> str:
 
 def _draw_curves(axes: "Axes", design: Design, rows: list[Row], smooth: int, trims: bool) -> Iterator[str]:
     """Each point is the mean of `smooth` episodes or bins. Yields notes for the reader."""
-    edges, known = design.bin_edges, [np.isfinite(row.summary.mean(design.curve)).sum() for row in rows]
-    width = whole("smooth", smooth, 0) or -(-(max(1, *known) if design.until_stable else len(edges) - 1) // MAX_POINTS)
-    firsts = np.arange(0, len(edges) - 1, width)
-    ends = np.append(edges[firsts[1:]], edges[-1])
-    x, spans, means = (edges[firsts] + 1 + ends) / 2, ends - edges[firsts], []
-    unit, weights = ("episode", np.diff(edges)) if design.episodes else ("step", 1)  # returns are means, rewards sums
-    for number, row in enumerate(rows):
-        mean = np.add.reduceat(weights * row.summary.mean(design.curve), firsts) / spans
-        margin = np.add.reduceat(weights * row.summary.margin(design.curve), firsts) / spans
-        _band(axes, x, mean, margin, number, marker="o" if np.isfinite(mean).sum() < 20 else "")
-        means.append(mean)
-    axes.set(ylabel="return" if design.episodes else "reward per step")
-    if spans[0] > 1:
-        yield f"{spans[0]:,} {unit}s a point"
+    budget = design.budget
+    width = point_width(budget, [row.summary for row in rows], whole("smooth", smooth, 0), bool(design.until_stable))
+    means = [draw_curve(axes, budget, row.summary, width, number).get_ydata() for number, row in enumerate(rows)]
+    if (span := min(width * budget.per_point, budget.total)) > 1:
+        yield f"{span:,} {'episode' if design.episodes else 'step'}s a point"
     if design.until_stable:
         yield "a learning curve ends where the first of its runs stopped"
-    if trims and (ylim := _late_range(np.array(means))):
+    if trims and (ylim := late_range(np.array(means))):
         axes.set(ylim=ylim)
         yield "the start is off the scale"
 
@@ -105,8 +95,7 @@ def _draw_curves(axes: "Axes", design: Design, rows: list[Row], smooth: int, tri
 def _draw_record(axes: "Axes", design: Design, rows: list[Row], name: str) -> None:
     x, measure = design.record_times, design.record_measures[name]
     for number, row in enumerate(rows):
-        mean, margin = row.summary.mean(measure), row.summary.margin(measure)
-        _band(axes, x, mean, margin, number, marker="o" if len(x) < 20 else "")
+        draw_record(axes, x, row.summary, measure, number)
     if criteria := design.criteria(measure, (row.cell for row in rows)):
         labels = [f"{row.cell.label}, for {criterion}" for row, criterion in zip(rows, criteria, strict=True)]
         axes.legend(axes.lines, labels, fontsize="small", title="not measured alike")
@@ -153,7 +142,7 @@ def plot_sensitivity(
             points.sort(key=lambda point: point[0])
             x, lost = np.array([[place, row.summary.diverged] for place, row in points]).T
             mean, margin = np.array([row.summary.last(measure) for _, row in points]).T
-            lines[title] = _band(axes, x, mean, margin, number, **style)
+            lines[title] = band(axes, x, mean, margin, number, **style)
             if (lost > 0).any():
                 crosses["some runs diverged and are left out"] = _marks(axes, x[lost > 0], number, "x")
             if np.isinf(mean).any():
@@ -200,18 +189,15 @@ def plot_learned(
                 learned |= {name: array[run] for name, array in gathered.tables.of_runs(row.index).items()}
             title = f"run {run}, diverged" if learned["diverged"] else f"run {run}"
         legal = over.legal if isinstance(over, Problem) else None
-        if design.masks:  # a run that never saw a state has all its actions as legal
-            legal = learned["legal"] == learned["legal"].max(axis=1, keepdims=True)
+        if design.masks:
+            legal = usual_masks(learned["legal"])
         q = learned["q"]
         if design.seats:
             own = tuple(map(slice, design.seats[row.index % design.players]))
             q, legal = q[own], None if legal is None else legal[own]
         if isinstance(over, Plane):
             q, legal = over.q(design, row.cell, learned), None if legal is None else legal[over.rows]
-        policy = greedy_actions(q, legal)
-        v = np.take_along_axis(q, policy[..., None], axis=-1)[..., 0]
-        is_shown = np.isfinite(v) & ((q != v[..., None]).any(axis=-1) if isinstance(over, Plane) else True)
-        panels[f"{row.cell.label}: {title}"] = v, np.where(is_shown, policy, -1)
+        panels[f"{row.cell.label}: {title}"] = greedy_values(q, legal, hides_unlearned=isinstance(over, Plane))
     plot_maps(over, panels, path)
 
 
@@ -261,28 +247,10 @@ def _lines_along(design: Design, name: str, rows: list[Row], measure: str) -> tu
     return groups, ["other parameters at their best"]
 
 
-def _band(axes: "Axes", x: np.ndarray, mean: np.ndarray, margin: np.ndarray, number: int, **style: Any) -> "Line2D":
-    mean = np.where(np.isfinite(mean), mean, np.nan)
-    style = {"color": f"C{number}", "linestyle": ("-", "--", ":", "-.")[number // 10 % 4]} | style
-    axes.fill_between(x, mean - margin, mean + margin, color=style["color"], alpha=0.2, linewidth=0)
-    return axes.plot(x, mean, linewidth=1.3, markersize=4, **style)[0]
-
-
 def _marks(axes: "Axes", x: np.ndarray, number: int, marker: str) -> "Line2D":
     """Along the foot of the picture, since such a setting may have no point at all."""
     heights = np.full(len(x), 0.02 * (number + 1))
     return axes.plot(x, heights, transform=axes.get_xaxis_transform(), color=f"C{number}", marker=marker, ls="")[0]
-
-
-def _late_range(means: np.ndarray) -> Limits:
-    """Limits that leave out the first episodes, if those would squash all the rest into a line."""
-    means = means[np.isfinite(means).all(axis=1)]
-    late = means[:, means.shape[1] // 20 :]
-    if not late.size or not 0 < 4 * np.ptp(late) < np.ptp(means):
-        return None
-    room = np.ptp(late)
-    low, high = max(means.min(), late.min() - 0.3 * room), min(means.max(), late.max() + 0.3 * room)
-    return low - 0.1 * room, high + 0.1 * room
 
 
 def _is_geometric(numbers: list[float]) -> bool:

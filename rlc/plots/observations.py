@@ -11,6 +11,7 @@ from rlc import ir
 from rlc.experiments.design import Cell, Design
 from rlc.mdp import Coding
 from rlc.mdp.continuous import coding_from
+from rlc.plots.pictures import split_off
 from rlc.project import parse_spec
 from rlc.support.diagnostics import InputError
 from rlc.support.validators import real, whole
@@ -35,7 +36,12 @@ class Plane:
             if dimensions or held:
                 raise InputError(f"only bins and tiles have dimensions, and {design.problem.name} had neither")
             return None
-        coding = coding_from(design.states)
+        return cls.over(coding_from(design.states), dimensions, held, q)
+
+    @classmethod
+    def over(
+        cls, coding: Coding, dimensions: Sequence[int] | None, held: Mapping[Any, Any], q: Sequence[np.ndarray]
+    ) -> "Plane":
         last = len(coding.counts) - 1
         given = {whole("a dimension", i, 0, last): real(f"dimension {i}", x) for i, x in held.items()}
         for i, x in given.items():
@@ -76,10 +82,10 @@ class Plane:
         tables = {table.measure: np.atleast_1d(learned[table.measure]) for table in kept.values()}
         return agent.values_from(tables, self.coding.cells(self.observations))
 
-    def draw(self, place: Any, v: np.ndarray, policy: np.ndarray) -> None:
+    def draw(self, axes: Any, v: np.ndarray, policy: np.ndarray) -> None:
         first, *second = self.dimensions
         if not second:
-            above, below = place.subplots(2, sharex=True, height_ratios=(3, 2))
+            above, below = axes, split_off(axes)
             above.plot(self.observations[:, first], v, drawstyle="steps-mid")
             below.plot(self.observations[:, first], np.ma.masked_less(policy, 0), "C1", drawstyle="steps-mid")
             above.set(ylabel="value")
@@ -90,19 +96,19 @@ class Plane:
 
         extent = [end[i] for i in self.dimensions for end in (self.coding.low, self.coding.high)]
         style = {"origin": "lower", "extent": extent, "aspect": "auto", "interpolation": "nearest"}
-        left, right = place.subplots(1, 2, sharey=True)
-        place.colorbar(left.imshow(v.T, cmap="viridis", **style), ax=left, label="value", location="top")
+        left, right = axes, split_off(axes, is_beside=True)
+        axes.figure.colorbar(left.imshow(v.T, cmap="viridis", **style), ax=left, label="value", location="bottom")
         count = max(2, int(policy.max()) + 1)
         colours = {"cmap": colormaps["coolwarm"].resampled(count), "vmin": -0.5, "vmax": count - 0.5}
         image = right.imshow(np.ma.masked_less(policy, 0).T, **colours, **style)
         ticks = range(0, count, -(-count // 10))
-        place.colorbar(image, ax=right, label="greedy action", location="top", ticks=ticks)
-        left.set(ylabel=f"observation[{second[0]}]")
-        place.supxlabel(self._label(first), fontsize="medium")
+        axes.figure.colorbar(image, ax=right, label="greedy action", location="bottom", ticks=ticks)
+        left.set(xlabel=self._label(first), ylabel=f"observation[{second[0]}]")
+        right.set(xlabel=self._label(first))
 
     def _label(self, dimension: int) -> str:
         held = ", ".join(f"[{i}] = {value:.4g}" for i, value in self.held.items())
-        return f"observation[{dimension}]" + f", with {held}" * bool(held)
+        return f"observation[{dimension}]" + f"\nwith {held}" * bool(held)
 
 
 def _most_learned(coding: Coding, dimensions: list[int], q: Sequence[np.ndarray]) -> dict[int, float]:

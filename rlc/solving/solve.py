@@ -3,9 +3,9 @@
 import math
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,11 @@ from rlc.solving.expectations import Expectations
 from rlc.solving.greedy import greedy_actions
 from rlc.solving.horizons import checked_horizon
 from rlc.support.diagnostics import InputError
+from rlc.support.presenting import Presented
 from rlc.support.validators import real
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 SWEEP_BUDGET = 5_000  # more than gamma = 0.99 can need; past it, exact evaluation is the shorter way
 EVALUATION_SWEEPS = 200
@@ -31,7 +35,7 @@ class ToleranceWarning(RuntimeWarning):
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class Solution(Presented):
     """With a horizon, v, q and policy have a time axis in front. For average reward, v and q are differential."""
 
     v: np.ndarray = field(repr=False)  # (states,)
@@ -53,6 +57,16 @@ class Solution:
     def q(self) -> np.ndarray:
         """(states, actions), and -inf for illegal actions. With a horizon it is large, so it is made on first use."""
         return self._q() if callable(self._q) else self._q
+
+    def first_step(self) -> "Solution":
+        """Without the time axis, if there is one: the values and actions while all the steps are left."""
+        if self.v.ndim == 1:
+            return self
+        return replace(self, v=self.v[0], _q=lambda: self.q[0], policy=self.policy[0])
+
+    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+        """The values and the policy: a map with arrows for a grid, and otherwise both against the state."""
+        return self._present("plot", ax)
 
 
 class _Found(NamedTuple):

@@ -49,6 +49,10 @@ class SpecError(RlcError, ValueError):
     def __str__(self) -> str:
         return "\n".join(diagnostic.render(self.path, self.source) for diagnostic in self.diagnostics)
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of a traceback: the mistake is in the spec, not in Python."""
+        return str(self).split("\n")
+
 
 class SpecErrors(SpecError):
     """The mistakes of several specs. Its own fields are those of the first."""

@@ -40,6 +40,11 @@ class Budget:
         return np.append(np.arange(0, self.total, self.per_point), self.total)
 
     @property
+    def curve(self) -> str:
+        """The measure that a learning curve shows."""
+        return "returns" if self.episodes else "rewards"
+
+    @property
     def bins_episodes(self) -> bool:
         return bool(self.episodes and self.bin_width)
 

@@ -12,6 +12,7 @@ from rlc.codegen.measures import record_key
 from rlc.codegen.variables import table_key
 from rlc.mdp import Problem
 from rlc.solving.greedy import greedy_actions
+from rlc.support.presenting import Presented
 from rlc.support.validators import check_memory, whole
 from rlc.training import arguments
 from rlc.training.choices import Choices, check_choices_fit
@@ -20,13 +21,14 @@ from rlc.training.job import Job
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
     from rlc.training.agent import Agent
     from rlc.training.scores import Score
 
 
 @dataclass(eq=False, repr=False)
-class Result:
+class Result(Presented):
     """The first axis of every array is the run. The curves of a run that diverged are NaN, so no mean hides it."""
 
     job: Job
@@ -235,6 +237,21 @@ class Result:
         )
         params = self.params | {name: float(values[self.numbers[run]]) for name, values in job.per_run.items()}
         return Agent(job.algorithm, env.coding or env.n_states, env.n_actions, params, seed=seed, legal=legal)
+
+    def plot(
+        self,
+        what: str = "curve",
+        *,
+        ax: "Axes | None" = None,
+        label: str | None = None,
+        run: int | None = None,
+        smooth: int = 0,
+    ) -> "Axes":
+        """The learning "curve" or a record, as a mean with its 95% band; or the greedy "values" and policy.
+
+        `run` draws one run in place of the mean. A point of a curve is the mean of `smooth` episodes or bins.
+        """
+        return self._present("plot", what, ax, label, run, smooth)
 
     def __repr__(self) -> str:
         return f"<Result of {self.job.algorithm.name} on {self.job.env.name}: {self.extent(self.diverged)}>"

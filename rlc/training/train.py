@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -26,6 +26,14 @@ from rlc.training.workers import run_workers
 
 MAX_THREADS = 4096
 Filled = TypeVar("Filled", Result, GameResult, contravariant=True)
+
+if TYPE_CHECKING:
+
+    class EitherResult(Result, GameResult):  # type: ignore[misc]
+        """A Result or a GameResult. A string may name a game, so a type checker must allow the uses of both."""
+
+else:
+    EitherResult = Result | GameResult
 
 
 class Trainer(Protocol[Filled]):
@@ -56,7 +64,7 @@ def train(
     every: int | None = None,
     until_stable: int | None = None,
     choices: bool = False,
-) -> Any:
+) -> EitherResult:
     """Train `runs` learners for a number of `episodes` or `steps` each, on all cores unless `threads` is given.
 
     `mdp` is an MDP, a Simulator, a built-in problem's name, a Gymnasium id or environment, a path to a map or table,
@@ -82,7 +90,7 @@ def train(
             played = run_game(game, check_runs(problem, runs, game.per_run), threads=threads, progress=report)
         for player, own in enumerate(played.players):
             _warn_if_diverged(own, f"{own.job.algorithm.name} (player {player})")
-        return played
+        return cast(EitherResult, played)
     refuse_players(problem, algorithm, params, q0)
     assert not isinstance(algorithm, Players)
     settings, per_run = split_params(algorithm, settings)
@@ -90,7 +98,7 @@ def train(
     with reporting(progress, "Training") as report:
         result = run_job(job, check_runs(job.env, runs, per_run), threads=threads, progress=report)
     _warn_if_diverged(result, job.algorithm.name)
-    return result
+    return cast(EitherResult, result)
 
 
 def _warn_if_diverged(result: Result, who: str) -> None:

@@ -1,16 +1,20 @@
 """What training returns for a game."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rlc.support.presenting import Presented
 from rlc.training.games.job import GameJob
 from rlc.training.result import Result
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 @dataclass(eq=False, repr=False)
-class GameResult:
+class GameResult(Presented):
     """`players` has a Result for each. If any of them diverged in a run, that run's curves are NaN for all."""
 
     job: GameJob
@@ -69,6 +73,18 @@ class GameResult:
             return object.__getattribute__(self, name)
         advice = f": each player has its own, as in result.players[0].{name}" * hasattr(Result, name)
         raise AttributeError(f"the result of a game has no '{name}'{advice}")
+
+    def plot(
+        self,
+        what: str = "curve",
+        *,
+        ax: "Axes | None" = None,
+        label: str | None = None,
+        run: int | None = None,
+        smooth: int = 0,
+    ) -> "Axes":
+        """As `Result.plot`, with a line for each player."""
+        return self._present("plot", what, ax, label, run, smooth)
 
     def __repr__(self) -> str:
         names = " vs ".join(job.algorithm.name for job in self.job.players)

@@ -1,0 +1,1 @@
+"""For Jupyter: the `%%rlc` magic, what objects display, and the lexer that colours specs."""
