@@ -81,8 +81,8 @@ if TYPE_CHECKING:  # the names of _HOMES, for editors and type checkers
     from rlc.mdp import Problem as Problem
     from rlc.mdp import Simulator as Simulator
     from rlc.mdp import Tiles as Tiles
-    from rlc.mdp import resolve as resolve
     from rlc.mdp import tabulate as tabulate
+    from rlc.mdp.resolver import EitherProblem
     from rlc.plots.diagrams import backup_diagram as backup_diagram
     from rlc.plots.recovery import plot_recovery as plot_recovery
     from rlc.project import load as load
@@ -102,6 +102,10 @@ if TYPE_CHECKING:  # the names of _HOMES, for editors and type checkers
     from rlc.training.train import train as train
     from rlc.verification import spec_tests as spec_tests
     from rlc.verification import verify as verify
+
+    def resolve(env: Any, /, **options: Any) -> EitherProblem:
+        """The problem that `env` stands for: `rlc.mdp.resolve`, with a type that allows the uses of each kind."""
+
 else:
     __all__ = ["InputError", "RlcError", "SpecError", "__version__", *_HOMES]
 

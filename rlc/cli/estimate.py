@@ -105,9 +105,8 @@ def _report(found: "Estimates") -> None:
         print()
         print_frame(found.group if found.is_hierarchical else found.summary)
     failed, alone = table[table["failure"] != ""], int((table["starts_agreed"] == 1).sum())
-    notes = [f"{counted(alone, 'fit')} had a best that only one start found: try more --starts."] * bool(
-        alone and has_free
-    )
+    doubt = f"{counted(alone, 'fit')} had a best that only one start found: try more --starts."
+    notes = [doubt] if alone and has_free else []
     for model in (model for model in found.fits if model.idle):
         notes.append(f"These choices cannot tell {', '.join(model.idle)} of {model.name}, so that was not fitted.")
     for _, row in failed[:_SHOWN_FAILURES].iterrows():

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 def sweep(
-    algorithms: SpecSource | Players | Iterable[SpecSource | Players],
+    algorithms: SpecSource | Players | Iterable[Any],
     mdp: Any,
     grid: Mapping[str, Iterable[Value]] | None = None,
     runs: int | None = None,

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rlc.mdp.continuous import Coding
 from rlc.mdp.files import from_file, from_table_options
@@ -32,6 +32,11 @@ from rlc.support.paths import user_path
 AnyProblem = MDP | Simulator | Game | Varying | LiveEnvironment  # every kind of Problem
 IMPORT_PATH = re.compile(r"([^\W\d][\w.]*):([\w][\w./-]*)")
 FILE_NAME = re.compile(r".*\.[A-Za-z]{2,7}")
+
+if TYPE_CHECKING:
+
+    class EitherProblem(MDP, Simulator, Game, LiveEnvironment):  # type: ignore[misc]
+        """A name may stand for any kind of problem, so a user's type checker must allow the uses of each."""
 
 
 def resolve(env: Any, /, **options: Any) -> AnyProblem:

@@ -6,6 +6,7 @@ from rlc.experiments.measures import scores
 from rlc.experiments.ranking import measure_title
 from rlc.experiments.statistics import Arrays, Summary, interval
 from rlc.notebook.markup import Bundle, note, page, settings, table
+from rlc.support.wording import counted
 from rlc.training.games.result import GameResult
 from rlc.training.result import Result
 
@@ -54,7 +55,7 @@ def _means(whole: Result, diverged: np.ndarray, further: Arrays) -> dict[str, st
 
 def _notes(result: Result, diverged: np.ndarray, runs: int) -> str:
     return note(
-        f"These are the means of the first {runs:,} runs." * (runs < len(diverged)),
+        f"These are the means of the first {counted(runs, 'run')}." * (runs < len(diverged)),
         "± gives the 95% confidence interval of the mean." * (runs > 1),
         "Final is the last tenth of training.",
         "A run that became stable has stopped there." * bool(result.job.until_stable),

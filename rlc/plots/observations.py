@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from rlc.plots.pictures import split_off
 from rlc.project import parse_spec
 from rlc.support.diagnostics import InputError
 from rlc.support.validators import real, whole
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_POINTS = 256  # along a side
 
@@ -82,7 +85,7 @@ class Plane:
         tables = {table.measure: np.atleast_1d(learned[table.measure]) for table in kept.values()}
         return agent.values_from(tables, self.coding.cells(self.observations))
 
-    def draw(self, axes: Any, v: np.ndarray, policy: np.ndarray) -> None:
+    def draw(self, axes: "Axes", v: np.ndarray, policy: np.ndarray) -> None:
         first, *second = self.dimensions
         if not second:
             above, below = axes, split_off(axes)
@@ -95,16 +98,18 @@ class Plane:
         from matplotlib import colormaps
 
         extent = [end[i] for i in self.dimensions for end in (self.coding.low, self.coding.high)]
-        style = {"origin": "lower", "extent": extent, "aspect": "auto", "interpolation": "nearest"}
+        style: dict[str, Any] = {"origin": "lower", "extent": extent, "aspect": "auto", "interpolation": "nearest"}
         left, right = axes, split_off(axes, is_beside=True)
         axes.figure.colorbar(left.imshow(v.T, cmap="viridis", **style), ax=left, label="value", location="bottom")
         count = max(2, int(policy.max()) + 1)
-        colours = {"cmap": colormaps["coolwarm"].resampled(count), "vmin": -0.5, "vmax": count - 0.5}
+        colours: dict[str, Any] = {"cmap": colormaps["coolwarm"].resampled(count), "vmin": -0.5, "vmax": count - 0.5}
         image = right.imshow(np.ma.masked_less(policy, 0).T, **colours, **style)
         ticks = range(0, count, -(-count // 10))
         axes.figure.colorbar(image, ax=right, label="greedy action", location="bottom", ticks=ticks)
         left.set(xlabel=self._label(first), ylabel=f"observation[{second[0]}]")
         right.set(xlabel=self._label(first))
+        for each in (left, right):
+            each.locator_params(axis="x", nbins=5)
 
     def _label(self, dimension: int) -> str:
         held = ", ".join(f"[{i}] = {value:.4g}" for i, value in self.held.items())

@@ -98,7 +98,7 @@ class Agent(Learner):
         self,
         s: Any,
         a: int,
-        r: float,
+        r: float | Any,  # Gymnasium's rewards are only SupportsFloat
         s_next: Any,
         terminated: bool,
         truncated: bool = False,

@@ -1,7 +1,7 @@
 """A user's program. It is never run: mypy checks it, and reports any `type: ignore` that is not needed."""
 
 from pathlib import Path
-from typing import assert_type
+from typing import SupportsFloat, assert_type
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -27,6 +27,14 @@ def by_name() -> float:
 
 def solved() -> rlc.Solution:
     return rlc.solve("value_iteration", rlc.MDP.from_map("S.G\n..."), params={"gamma": 0.9})
+
+
+def named() -> tuple[rlc.MDP, int]:
+    return rlc.resolve("cliff"), rlc.resolve("Blackjack-v1").encode((12, 3, 0))
+
+
+def step(agent: rlc.Agent, reward: SupportsFloat) -> None:
+    agent.update(0, agent.act(0), reward, 1, terminated=False, truncated=False)
 
 
 def fitted(log: Path) -> tuple[rlc.Fit, rlc.Estimates]:
