@@ -78,6 +78,8 @@ def find_specs(places: Iterable[FilePath] = ()) -> list[Path]:
     """The spec files that files, folders and names stand for; with none given, those in ./specs."""
     found: list[Path] = []
     for place in list(places) or [LOCAL_SPECS]:
+        if isinstance(place, ir.Spec):
+            raise InputError(f"this needs a file: write the spec's `.source` to {LOCAL_SPECS / place.name}{SUFFIX}")
         is_folder = user_path(place).is_dir()
         if not is_folder and place is LOCAL_SPECS:
             raise InputError("there is no specs folder here: name a spec, or start one with `rlc new NAME`")

@@ -4,6 +4,8 @@ import sys
 from pathlib import Path
 from pkgutil import resolve_name
 
+import pytest
+
 import rlc
 from rlc.support.presenting import PRESENTERS
 
@@ -14,6 +16,11 @@ def test_type_checkers_see_every_public_name():
     exported = {name.asname: resolve_name(f"{module}:{name.name}") for module, name in imports if name.asname}
     assert exported | {"resolve": rlc.resolve} == {name: getattr(rlc, name) for name in rlc.__all__}
     assert Path(rlc.__file__).with_name("py.typed").is_file()
+
+
+def test_a_build_asks_for_the_file_of_a_spec_that_has_none(tmp_path):
+    with pytest.raises(rlc.InputError, match=r"\.source` to specs.mine\.rlc"):
+        rlc.build([rlc.parse_spec("target: max", "mine")], tmp_path)
 
 
 def test_every_presenter_exists():
