@@ -103,7 +103,27 @@ def _register(rules: Rules, name: str, flavour: Flavour, allocates: bool) -> Any
     module = sys.modules[name] = ModuleType(name)
     vars(module).update({role: convert(function) for role, function in rules.pinned.functions.items()})
     vars(module)["Params"] = params_class(tuple(rules.params))
+    if rules.seat:
+        paying_tuples = _paying_tuples(module.step, len(rules.seat.actions), njit(**options)) if allocates else None
+        vars(module)["joint_step"] = paying_tuples or module.step
     return module
+
+
+def _paying_tuples(step: Any, players: int, jit: Any) -> Any:
+    """The loop counts no references, so a new list or array of rewards has to be read and freed before it."""
+
+    def first(count: int) -> Any:
+        earlier, last = first(count - 1) if count else None, count - 1
+        return jit((lambda paid: (*earlier(paid), np.float64(paid[last]))) if earlier else lambda _paid: ())
+
+    def joint_step(state: Any, actions: Any, rng: Any, p: Any) -> Any:
+        state, paid, terminated = step(state, actions, rng, p)
+        if len(paid) != players:
+            raise ValueError("the rewards are not one for each player")
+        return state, as_tuple(paid), terminated
+
+    as_tuple = first(players)
+    return jit(joint_step)
 
 
 def _without_keyword_only(function: FunctionType) -> FunctionType:

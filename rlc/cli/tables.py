@@ -13,7 +13,7 @@ from rlc.support.wording import counted
 
 def print_table(design: Design, rows: Sequence[Row], ranked_by: str | None = None, top: int | None = None) -> None:
     measures = _titles(design)
-    shown, lost = rows[:top], sum(row.summary.diverged for row in rows)
+    shown, lost = rows[:top], sum(row.summary.diverged for row in rows) // design.players
     columns = [["algorithm", *(row.cell.algorithm for row in shown)]]
     columns += [[name, *(value_text(row.cell.settings.get(name, "-")) for row in shown)] for name in design.grid]
     for name, title in measures.items():

@@ -86,7 +86,10 @@ def train_and_report(
 
 def _lineup(algorithm: str) -> list[str]:
     """The specs between its commas."""
-    return [algorithm] if user_path(algorithm).is_file() else [name.strip() for name in algorithm.split(",")]
+    names = [algorithm] if user_path(algorithm).is_file() else [name.strip() for name in algorithm.split(",")]
+    if not all(names):
+        raise InputError(f"a spec is missing in '{algorithm}': players have a comma between them, and no space")
+    return names
 
 
 def _specs(arguments: Namespace) -> list[str]:

@@ -89,11 +89,12 @@ class Store:
         faults = self.load(gathered)
         if not gathered.runs_missing:
             return gathered
+        lost, wanted = (-(-runs // self.design.players) for runs in (gathered.runs_missing, gathered.runs_wanted))
         damage = f"{faults[0]}" if faults else ""
         if len(faults) > 1:
             damage += f", as are {len(faults) - 1:,} more"
         if partial and gathered.runs_done:
-            missing = f"{gathered.runs_missing:,} of {gathered.runs_wanted:,} runs in {self.folder} are missing"
+            missing = f"{lost:,} of {wanted:,} runs in {self.folder} are missing"
             warnings.warn(f"{missing}; {damage}" if faults else missing, RuntimeWarning, stacklevel=3)
             return gathered
         advice = f"{_FINISH}. Meanwhile, {_OPEN}" if gathered.runs_done else _FINISH
@@ -101,7 +102,7 @@ class Store:
             advice = f"only rlc {self.release} can finish it" + (f", but {_OPEN}" if gathered.runs_done else "")
         if faults:
             raise DamagedError(f"{damage}: {advice}")
-        done = f"{gathered.runs_done:,} of {gathered.runs_wanted:,} runs"
+        done = f"{wanted - lost:,} of {wanted:,} runs"
         raise InputError(f"the experiment in {self.folder} is unfinished, with {done}: {advice}")
 
 

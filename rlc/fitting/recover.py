@@ -145,6 +145,8 @@ class _Task:
 
     def choices(self, model: str, values: Mapping[str, np.ndarray], subjects: int, seed: int) -> Trials:
         problem, configured = self.problem, self.study.specs[model]
+        if problem.seats:
+            raise InputError(f"{problem.name} is a game, but recovery simulates each subject alone: use a Simulator")
         if problem.coding and problem.coding.is_tiled:
             raise InputError("a likelihood needs separate states, which tiles do not have: use Bins")
         is_endless = not problem.max_episode_steps and problem.endless_state() is not None

@@ -159,7 +159,7 @@ class _Checker:
         if not self.report.diagnostics:
             assert value is not None and choice is not None
             if self._is_strategy(choice, tuple(parts), on_run):
-                value, estimates_return = ir.marginal(choice.row) or ir.Uniform(ir.S), False
+                value, estimates_return = self._probabilities_of_strategy(choice), False
                 q0_table = ir.Table("Q", (ir.STATES, ir.ACTIONS), role="unused")
             else:
                 q0_table = self._q0_table(value, (*parts, *(planning.update if planning else ())))
@@ -202,9 +202,16 @@ class _Checker:
             return False
         used = {node.table for node in nodes if isinstance(node, ir.Read)} & self.names.tables.keys()
         fixed = ir.tables_written(on_run) - ir.tables_written(rule) - {"Q"}
-        tables = [table for table in map(self.names.table, used - fixed) if table.is_learned]
+        tables = [table for table in map(self.names.table, used - fixed) if table.role == "table"]
         has_values = any({ir.STATES, ir.ACTIONS} & set(table.axes) for table in tables)
         return not (has_values or clauses.delayed or ir.A_NEXT in nodes or _loops_over_steps(nodes))
+
+    def _probabilities_of_strategy(self, choice: ir.Sample) -> Expr:
+        if probabilities := ir.marginal(choice.row):
+            return probabilities
+        at = self.clauses.policy.at if self.clauses.policy else self.at
+        fix = "write it as probabilities, as in `mix(0.1, uniform(s), actions(s) == 1)`"
+        raise Mistake(at.span, "this fixed strategy acts on random numbers, and has no formula for its chances", fix)
 
     def _target_policy(self) -> Expr | None:
         if not (self.clauses.target and self.clauses.target.under and "pi" in self.names.used):

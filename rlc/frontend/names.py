@@ -15,7 +15,7 @@ from rlc.frontend.indices import Indices
 from rlc.frontend.loops import Reduction
 from rlc.frontend.parameters import OF_CLAUSE, Parameters
 from rlc.frontend.parser import Syntax, name_at
-from rlc.frontend.scope import CONSTANT, Gathered, Local, Scope, is_alias, number, row, same_state, scalar
+from rlc.frontend.scope import CONSTANT, Gathered, Local, Scope, describe, is_alias, number, row, same_state, scalar
 from rlc.frontend.slips import name_fix
 from rlc.frontend.steps import stored_odds
 from rlc.frontend.tables import declare_tables, table_declaration
@@ -306,6 +306,9 @@ class Names(Expressions):
         if policy.kind is Kind.ACTION and not policy.over:
             state = scope.inputs["s"]
             return ir.Uniform(state, algebra.op("==", ir.Each(state), policy, kind=Kind.FLAG))
+        if not policy.over and not ir.tables_read(policy) & {"Q"}:
+            fix = "to take the action with that number, write `policy: actions(s) == ...`"
+            raise Mistake(body.span, f"this is {describe(policy)}, but a row is needed", fix)
         same_state([ir.Each(scope.inputs["s"]), policy], body)
         return self.guard(body, replace(scope, caller=None)).distribution(number(row(policy, body), body))
 

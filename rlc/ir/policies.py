@@ -38,6 +38,14 @@ def _of_row(row: Expr) -> Expr | None:
         case ex.Mix(weight, first, second) if not ex.sites([weight]):
             parts = _of_row(first), _of_row(second)
             return ex.Mix(weight, parts[0], parts[1]) if parts[0] and parts[1] else None
+        case ex.Normalized(ex.Op("number", (ex.If(condition, first, second),)), fault):
+            then, otherwise = (ex.Op("number", (branch,)) for branch in (first, second))
+            return _of_row(ex.Normalized(ex.If(condition, then, otherwise), fault))
+        case ex.Normalized(ex.If(condition, then, otherwise), fault) if (
+            not condition.over and then.over and otherwise.over
+        ):
+            parts = _of_row(ex.Normalized(then, fault)), _of_row(ex.Normalized(otherwise, fault))
+            return _either(condition, parts[0], parts[1]) if parts[0] and parts[1] else None
     return None
 
 

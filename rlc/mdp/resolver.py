@@ -5,7 +5,7 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -95,7 +95,12 @@ def _built_in(build: Callable[..., Any], options: dict[str, Any]) -> AnyProblem:
     is_drawable = inspect.signature(build).parameters.keys() & {"seed", "each_run"} == {"seed"}
     each_run = is_drawable and read_flag("each_run", options.pop("each_run", None))
     arguments = read_options(build, options, f"the problem '{build.__name__}'")
-    return Drawn(build, arguments) if each_run else build(**arguments)
+    problem = Drawn(build, arguments) if each_run else build(**arguments)
+    return problem.remade_by(partial(_remade, build, options)) if isinstance(problem, Game) else problem
+
+
+def _remade(build: Callable[..., Any], options: Mapping[str, Any], changes: Mapping[str, Any]) -> Any:
+    return _built_in(build, {**options, **changes})
 
 
 def _from_object(env: Any, options: dict[str, Any], states: Coding | None) -> AnyProblem:

@@ -79,6 +79,8 @@ def _check_size(spec: ir.Algorithm, numbers: Fixed) -> None:
 
 def _on_own_simulator(spec: ir.Spec, fixed: Fixed, env: Any) -> Check:
     simulator = resolve(env)
+    if simulator.seats:
+        raise InputError(f"{simulator.name} is a game, in which no spec can be verified: leave the environment out")
     if not isinstance(simulator, Simulator):
         raise InputError(f"only a Simulator has code of its own to verify, and {simulator.name} is none")
     if not isinstance(spec, ir.Algorithm):

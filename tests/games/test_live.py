@@ -75,3 +75,22 @@ def test_a_wrong_answer_is_named(damage, message):
 def test_agents_that_take_turns_are_refused():
     with pytest.raises(rlc.InputError, match="race is an AECEnv"):
         rlc.resolve(parallel_to_aec(Race()))
+
+
+def test_spaces_are_functions_of_the_agent():
+    class Fixed(Race):
+        action_space = Race().action_space("slow")
+
+    with pytest.raises(rlc.InputError, match=r"must have possible_agents, observation_space\(agent\)"):
+        rlc.resolve(Fixed)
+
+
+def test_agents_leave_only_when_their_episode_ends():
+    class Deserted(Race):
+        def step(self, actions):
+            answer = super().step(actions)
+            self.agents = []
+            return answer
+
+    with pytest.raises(rlc.InputError, match="race has no agents left"):
+        rlc.train(PLAYERS, Deserted, **REQUEST)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rlc
+from rlc.cli import main
 from tests.games.examples import FISHERY, GRIM, begin_fishing, fish
 
 
@@ -22,6 +23,9 @@ def start(rng, p):
         ("sarsa", "pricing", {"params": {"player2.alpha": 1}}, "players of pricing are numbered 0 to 1"),
         (rlc.Players("sarsa", GRIM), "pricing", {"params": {"player1.alpha": 1}}, "player 1: grim has no parameter"),
         (rlc.Players("sarsa", GRIM), "pricing", {"params": {"lambda": 1}}, "none of sarsa, grim has a parameter"),
+        ("sarsa", "pricing", {"params": {"p1.alpha": 1}}, "a name such as player1.alpha"),
+        ("sarsa", "pricing", {"params": {"alpha": rlc.Players(0, 1)}}, "a name such as player1.alpha"),
+        (rlc.Players(["sarsa", "sarsa"]), "pricing", {}, r"Players\(\*entries\)"),
         (rlc.Players("sarsa", "sarsa"), "cliff", {}, "cliff is no game"),
         ("sarsa", "cliff", {"params": rlc.Players({})}, "cliff is no game"),
         ("sarsa", "pricing", {"device": "cuda"}, "pricing is a game, which cannot run on a GPU"),
@@ -52,6 +56,9 @@ def test_a_bad_request(call, algorithm, problem, request_, message):
             "nothing that uses alpha",
         ),
         (lambda: rlc.solve("value_iteration", "pricing"), "pricing is a game"),
+        (lambda: rlc.recover("delta_rule", "matrix_game"), "matrix_game is a game"),
+        (lambda: rlc.verify("sarsa", env="matrix_game"), "matrix_game is a game"),
+        (lambda: rlc.resolve(rlc.resolve("pricing"), prices=np.ones(15)), "prices"),
         (lambda: rlc.Phases({0: FISHERY, 5: FISHERY}), "fishery is a game, so it cannot be one of the phases"),
         (lambda: rlc.Game(begin_fishing, fish, 4, 2), "a number for each player"),
         (lambda: rlc.Game(begin_fishing, fish, 4, (2,) * 17), "a game has 1 to 16"),
@@ -94,3 +101,17 @@ def test_a_failure_during_a_run_is_told_as_the_player_that_met_it_sees_it():
 def test_a_profit_range_follows_the_parameters():
     game = rlc.Game(begin_fishing, fish, 4, (2, 2), {"growth": 2.0}, profit_range=lambda p: (0, p.growth))
     assert rlc.resolve(game, growth=3).pinned(0).profit_range == (0, 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("policy: number(s) % 2", r"actions\(s\) == \.\.\."), ("policy: actions(s) == (normal() > 1)", "no formula")],
+)
+def test_a_wrong_strategy(text, message):
+    with pytest.raises(rlc.SpecError, match=message):
+        rlc.parse_spec(text)
+
+
+def test_a_space_after_a_comma_is_named(capsys):
+    assert main(["run", "q_learning,", "sarsa", "--env", "pricing"])
+    assert "and no space" in capsys.readouterr().err

@@ -159,3 +159,27 @@ def test_a_diverged_player_leaves_no_number_for_the_others(monkeypatch):
     assert np.isnan(result.players[0].rewards).all()
     assert np.isnan(result.profit_gain).all()
     assert not result.players[0].diverged.any()
+
+
+def test_rewards_may_be_a_new_list():
+    def step(s, actions, rng, p):
+        return (s + 1) % 9, [1.0 + k for k in range(2 + (s == p.long))], False
+
+    game = rlc.Game(lambda rng, p: 0, step, 9, (2, 2), {"long": -1})
+    assert rlc.train(GRIM, game, steps=20).greedy_rewards.tolist() == [[1, 2]]
+    with pytest.raises(rlc.InputError, match=r"gives the rewards \[1.0, 2.0, 3.0\]"):
+        rlc.train(GRIM, rlc.resolve(game, long=5), steps=20)
+
+
+def test_a_strategy_may_tremble_and_count():
+    policy = "policy: if random() < 0.1 then actions(s) == 0 else actions(s) == (N[1] > N[0])"
+    agent = rlc.Agent(rlc.parse_spec(f"count N[a]\n{policy}\nupdate {{ N[number(s')] += 1 }}"), 2, 2)
+    assert agent.q[0].tolist() == [1, 0]
+    agent.update(0, 0, 0, 1, False)
+    assert agent.q[0] == pytest.approx([0.1, 0.9])
+
+
+def test_a_built_in_game_keeps_its_options_once_resolved():
+    first = rlc.resolve("pricing", firms=3, prices=4, max_episode_steps=9)
+    wanted = rlc.resolve("pricing", firms=3, prices=4, mu=0.5, max_episode_steps=9)
+    assert rlc.resolve(first, mu=0.5).fingerprint == wanted.fingerprint != first.fingerprint

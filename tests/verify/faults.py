@@ -157,7 +157,7 @@ FAULTS = [
     Fault("sorted lanes are mixed up", EPISODES, "& (SORTED_LANES - 1), order", "& 3, order", "q_learning"),
     Fault("a short episode is not counted", LOOP, "{% endif %}:\n    cursor.episodes += 1", "{% endif %}:\n    pass", "q_learning"),
     Fault("a step back to its own row loses the old mask", SIMULATOR, "if s != cursor.s or cursor.status != records.RUNNING:", "if True:", "actor_critic"),
-    Fault("a mask is not kept", SIMULATOR, "rt.copy({{ own.masks }}[lane, cursor.s], {{ own.next_masks }}[lane, cursor.s])", "pass", "q_learning"),
+    Fault("a mask is not kept", SIMULATOR, "rt.copy({{ masks }}[cursor.s], {{ next_masks }}[cursor.s])", "pass", "q_learning"),
     Fault("hidden state loses its fraction", SIMULATOR, '"float64" if form.reals[k] else "int64"', '"int64"', "q_learning"),
     Fault("a Poisson draw is one too large", "runtime/counts.py", "        value += 1\n    return value", "        value += 1\n    return value + 1", "q_learning"),
     Fault("a length is one short", "codegen/measures.py", "cursor.step - cursor.point_began", "cursor.step - cursor.point_began - 1", "q_learning"),

@@ -53,6 +53,7 @@ class Game(Problem):
 
     is_table = False
     seats: tuple[SeatedSimulator, ...]
+    _remake: Callable[[Mapping[str, Any]], Any] | None = None
 
     def __init__(
         self,
@@ -112,7 +113,16 @@ class Game(Problem):
         return self.seats[whole("player", player, 0, len(self.seats) - 1)]
 
     def with_options(self, options: Mapping[str, Any]) -> Self:
-        return self._each(lambda seat: seat.with_options(options)) if options else self
+        if not (options and self._remake):
+            return self._each(lambda seat: seat.with_options(options)) if options else self
+        remade = self._remake(options)
+        return remade.with_time_limit(self.max_episode_steps) if self.max_episode_steps else remade
+
+    def remade_by(self, remake: Callable[[Mapping[str, Any]], Self]) -> Self:
+        """The options of a built-in game are not its parameters, but what those are worked out from."""
+        changed = copy.copy(self)
+        changed._remake = remake
+        return changed
 
     def with_time_limit(self, max_episode_steps: int) -> Self:
         return self._each(lambda seat: seat.with_time_limit(max_episode_steps))

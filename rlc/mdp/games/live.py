@@ -70,7 +70,7 @@ class LiveGame(LiveEnvironment):
             own = [
                 (agent, sample.observation_space(agent), sample.action_space(agent)) for agent in sample.possible_agents
             ]
-        except (AttributeError, KeyError):
+        except (AttributeError, KeyError, TypeError):
             wanted = "possible_agents, observation_space(agent) and action_space(agent)"
             raise InputError(f"{self.name} must have {wanted}") from None
         check_players(self.name, len(own))

@@ -5,6 +5,7 @@ from typing import Any
 
 from rlc.mdp.base import Problem
 from rlc.support.diagnostics import InputError
+from rlc.support.wording import counted
 
 MAX_PLAYERS = 16
 
@@ -26,8 +27,11 @@ def for_each_player(given: Any, what: str, game: str, count: int) -> tuple[Any, 
     if not isinstance(given, Players):
         return (given,) * count
     if len(given.entries) != count:
-        players = f"{count} player{'s' * (count != 1)}"
-        raise InputError(f"{game} has {players}, but the number of {what} is {len(given.entries)}: give one for each")
+        is_one_list = len(given.entries) == 1 and isinstance(given.entries[0], list | tuple)
+        fix = "give one for each" + ", as in Players(*entries)" * is_one_list
+        raise InputError(
+            f"{game} has {counted(count, 'player')}, but the number of {what} is {len(given.entries)}: {fix}"
+        )
     return given.entries
 
 

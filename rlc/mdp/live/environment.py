@@ -24,7 +24,7 @@ def discrete_actions(space: Any, owner: str) -> tuple[int, int]:
     if not isinstance(space, Discrete):
         raise InputError(
             f"{owner} has {type(space).__name__} actions, but a table needs Discrete ones: "
-            "wrap it in a gymnasium.ActionWrapper that offers a few of them"
+            "put it in a wrapper, such as a gymnasium.ActionWrapper, that offers a few of them"
         )
     return int(space.n), int(space.start)
 

@@ -12,6 +12,7 @@ from rlc.support.diagnostics import InputError
 
 Specs = tuple[ir.Spec, ...]  # one for each player
 _OWN = re.compile(r"player(\d+)\.(.+)")
+_NEARLY_OWN = re.compile(r"(?!player\d+\.)[^.]*\d[^.]*\.")  # such as p1.alpha
 
 
 def own_key(player: int, name: str) -> str:
@@ -46,6 +47,9 @@ def by_player(what: str, given: Any, lineups: Sequence[Specs], game: Problem) ->
         return by_parameter(what, given, every)
     found: dict[str, Any] = {}
     for spelling, value in given.items():
+        if isinstance(value, Players) or _NEARLY_OWN.match(str(spelling)):
+            name = str(spelling).rpartition(".")[2]
+            raise InputError(f"{spelling}: a value for one player has a name such as {own_key(count - 1, name)}")
         if not (match := _OWN.fullmatch(str(spelling))):
             (key,) = by_parameter(what, {spelling: value}, every)
         elif (player := int(match[1])) < count:

@@ -132,6 +132,8 @@ class GameLane:
                 if row is not None:
                     stepping.enter_context(player.masks.stepping(player.s, s_next, row))
                 player.s, present = s_next, present & ~((terminated or truncated) << i)
+            if present and not getattr(env, "agents", True):
+                raise InputError(f"{players[0].seat.name} has no agents left, but has not terminated or truncated all")
             return present, self._learn(is_training, not present, told)
 
     def _learn(self, is_training: bool, has_ended: bool, told: list[Any]) -> bool:
