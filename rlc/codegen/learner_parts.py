@@ -56,11 +56,8 @@ def learner_parts(algorithm: ir.Algorithm, variant: Variant, held_rows: int = 0)
     has_shares = bool(algorithm.tiling) and any(isinstance(n, ir.Assign) and n.entry.over for n in algorithm.nodes)
     looks_ahead = algorithm.returns and algorithm.returns.steps
     has_long_steps = variant.template in ("agent", "train") and bool(algorithm.planning or looks_ahead)
-    if (
-        scratch := (rows,) * bool(held_rows)
-        + (WORK,) * (algorithm.has_loops or has_long_steps)
-        + (_SHARES,) * has_shares
-    ):
+    needs_pacing = algorithm.has_loops or has_long_steps
+    if scratch := (rows,) * bool(held_rows) + (WORK,) * needs_pacing + (_SHARES,) * has_shares:
         parts.append(Part("scratch", scratch))
     if variant.notes_faults and algorithm.faults:
         parts.append(Part("faults", (FAULT,)))

@@ -8,6 +8,10 @@ from rlc.codegen.terms import Term
 _MOST_WRITTEN_OUT = 16  # rounds of a loop, which can then take a SIMD value apart cheaply
 
 
+def _is_sum_of(row: ir.Expr, total: ir.Expr) -> bool:
+    return ir.Reduce(row, "sum") == (total.value if isinstance(total, ir.Named) else total)
+
+
 class Sampling(Stretches):
     def sample(self, expr: ir.Sample) -> str:
         match expr.row:
@@ -104,10 +108,7 @@ class Sampling(Stretches):
         if self.loads_at_once(row) and self.has_own_digits(row):
             weights, ticket = row, f"rt.fraction({word})"
             match row:
-                case ir.Op("/", (ir.Op("exp") as powers, total)) if ir.Reduce(powers, "sum") in (
-                    total,
-                    *total.children,
-                ):
+                case ir.Op("/", (ir.Op("exp") as powers, total)) if _is_sum_of(powers, total):
                     weights, ticket = powers, f"{ticket} * {self.variable(total, 'total')}"
             self.emit(f"{action} = rows.draw({self.vector(weights)}, {ticket})")
             with self.block(f"if rt.rarely({action} < 0):"):

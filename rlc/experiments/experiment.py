@@ -140,14 +140,8 @@ def make_experiment(
     if first.bins and first.bins < min(FINAL_PART, first.budget.total):
         raise InputError(f"a sweep needs at least {FINAL_PART} bins, as its final score is that of their last tenth")
     check_size(design)
-    for name in axes.keys() & {
-        "algorithm",
-        "run",
-        "cell",
-        *[PLAYER] * bool(problem.seats),
-        *design.sizes,
-        *design.measures,
-    }:
+    taken = {"algorithm", "run", "cell", *design.sizes, *design.measures} | ({PLAYER} if problem.seats else set())
+    for name in axes.keys() & taken:
         raise InputError(f"results have a '{name}' of their own, so rename that parameter in the spec to vary it")
     return Experiment(design, problem, options, trainings, _check_exact(jobs, design.exact_gamma) if exact else set())
 

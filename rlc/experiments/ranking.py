@@ -12,8 +12,10 @@ RANKED = {"score": 1, "final": 1, "policy_value": 1, "q_error": -1}  # whether m
 RANKED |= {"rms_error": -1, "regret": -1, "optimal_action": 1}  # a record counts by its last point
 OF_GAMES = ("greedy_reward", "profit_gain")
 RANKED |= dict.fromkeys(OF_GAMES, 1)
-_TITLES = {"policy_value": "policy value", "q_error": "Q error", "rms_error": "RMS error"}
-_TITLES |= {
+_TITLES = {
+    "policy_value": "policy value",
+    "q_error": "Q error",
+    "rms_error": "RMS error",
     "optimal_action": "share of optimal actions",
     "greedy_reward": "greedy reward",
     "profit_gain": "profit gain",

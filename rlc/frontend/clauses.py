@@ -7,7 +7,7 @@ from rlc.frontend.parser import Syntax
 from rlc.frontend.text import Mistake, spell
 from rlc.support.diagnostics import suggest
 
-_OPTIONS = {
+OPTIONS = {
     "target": ("first visit", "every visit"),
     "value": ("preferences",),
     "trace": ("watkins", "clearing", "decay"),
@@ -71,9 +71,9 @@ class Clauses:
         options: dict[str, Syntax] = {}
         for option in listed:
             word = option.word if option.rule == "flag" else option.parts[0].word
-            if word not in _OPTIONS.get(name, ()):
-                fix = suggest(word, _OPTIONS[name]) if _OPTIONS.get(name) else "remove it"
-                if home := next((clause for clause, words in _OPTIONS.items() if word in words), None):
+            if word not in OPTIONS.get(name, ()):
+                fix = suggest(word, OPTIONS[name]) if OPTIONS.get(name) else "remove it"
+                if home := next((clause for clause, words in OPTIONS.items() if word in words), None):
                     fix = f"it belongs to the {home} clause"
                 self._refuse(option, f"the {name} clause has no option '{word}'", fix)
             elif word in options:

@@ -26,7 +26,7 @@ from rlc.support.diagnostics import suggest
 
 _ROWS = ("value", "mu", "pi", "other")
 PROVIDED = (*RESERVED, *_ROWS, "G", "target", "delta", "tau")
-_OF_LOOPS = ("t", "n_states", "n_actions")  # provided too, but only as they are spelt here
+OF_LOOPS = ("t", "n_states", "n_actions")  # provided too, but only as they are spelt here
 _SORTS = {"let": "let", "declaration": "table", "param": "parameter"}
 _SYNONYMS = {"replacing": "clipped", "boltzmann": "softmax", "random": "uniform", "monte_carlo": "return"}
 
@@ -94,7 +94,7 @@ class Names(Expressions):
         # A spec's own names hide provided ones, but not from the prelude.
         if at.text in self._own and not (scope.caller and at.text in PROVIDED):
             return self._own[at.text], at.text
-        if at.text in _OF_LOOPS:
+        if at.text in OF_LOOPS:
             return "provided", at.text
         if at.text in PROVIDED or at.word in PROVIDED:
             return "provided", at.text if at.text in PROVIDED else at.word
@@ -103,7 +103,7 @@ class Names(Expressions):
             return self._own[name], name
         if at.word in BUILTINS or at.word in prelude().functions or at.text in self.declared.functions:
             raise Mistake(at.span, f"'{at.text}' is a function", f"give its arguments, as in {at.text}(Q[s'])")
-        fix = name_fix(at.text, [*scope.locals, *self._own, *PROVIDED, *_OF_LOOPS[1:]], declaration.format(at.text))
+        fix = name_fix(at.text, [*scope.locals, *self._own, *PROVIDED, *OF_LOOPS[1:]], declaration.format(at.text))
         if at.text in ("states", "steps"):
             fix = f"it belongs to a loop, as in `for x in {at.text}`; the counts are n_states and t"
         if at.text in scope.gathered.named:

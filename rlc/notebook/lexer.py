@@ -17,14 +17,14 @@ def _vocabulary() -> dict[tuple[str, str], Any]:
 
     Pygments imports every plug-in whenever it seeks a language, so the compiler is imported only here.
     """
-    from rlc.frontend.clauses import _OPTIONS
+    from rlc.frontend.clauses import OPTIONS
     from rlc.frontend.declarations import HOOKS, prelude
     from rlc.frontend.functions import BUILTINS
-    from rlc.frontend.names import _OF_LOOPS, PROVIDED
+    from rlc.frontend.names import OF_LOOPS, PROVIDED
     from rlc.frontend.parser import GRAMMAR
     from rlc.frontend.slips import CLAUSES
 
-    phrases = [*HOOKS, *(option for options in _OPTIONS.values() for option in options)]
+    phrases = [*HOOKS, *(option for options in OPTIONS.values() for option in options)]
     presets = [name[-1] for name in prelude().presets if name[0] != "default"]
     keywords = re.findall(r'"([a-z]+)"i', GRAMMAR)
     # The checker knows these by their place alone, and has no list of them.
@@ -32,7 +32,7 @@ def _vocabulary() -> dict[tuple[str, str], Any]:
     groups = [  # a later one wins
         ([*" ".join(phrases).split(), *presets, *of_claims, "return", "none", "states", "steps"], "", Name.Constant),
         ([*keywords, "break"], "", Keyword),
-        ([*PROVIDED, *_OF_LOOPS, *prelude().values, "Q"], "", Name.Builtin),
+        ([*PROVIDED, *OF_LOOPS, *prelude().values, "Q"], "", Name.Builtin),
         (keywords, "(", Keyword),
         ([*BUILTINS, *prelude().functions, *of_loops], "(", Name.Function),
         (CLAUSES, ":", Keyword),
