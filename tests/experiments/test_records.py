@@ -176,3 +176,11 @@ def test_an_export_does_not_replace_a_table_that_merely_has_steps():
     with pytest.raises(rlc.InputError, match="an export of curves"):
         rlc.export_csv(rlc.sweep("q_learning", "cliff", runs=2, episodes=30), "mine.csv")
     assert Path("mine.csv").read_text() == text
+
+
+def test_results_of_format_2_open():
+    data = rlc.open_results(Path(__file__).with_name("format_2")).sel(algorithm="actor_critic")
+    assert data["regret"].values == pytest.approx(np.array([[0.396, 1.188], [0.297, 0.891]]))
+    assert data["V"].values[1] == pytest.approx([-0.04724005, -0.35694565])
+    assert (data["V_over_time"].sel(point=20) == data["V"]).all()
+    assert (data["H"] == data["q"]).all()
