@@ -1,56 +1,49 @@
 """Expressions to lines of Python. A plain row never exists as an array: each use of one becomes a loop over actions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import reduce
 
 from rlc import ir
+from rlc.codegen.body import Body
 from rlc.codegen.learner_parts import ROWS, STREAM
 from rlc.codegen.module import Module, held_rows
 from rlc.codegen.naming import INPUTS
 from rlc.codegen.shortcuts import LEADERS, MEMOS, searched_row
 from rlc.codegen.terms import AND, ATOM, CONDITIONAL, FUNCTIONS, OR, SUM, Term, literal, operation
-from rlc.codegen.variables import Code, Variable
 from rlc.ir import Expr, Kind
 from rlc.runtime.records import MEMO_AHEAD
 
 VECTOR_OPERATORS = ("+", "-", "*", "/", "max", "min", "==", "<", "<=", ">", ">=")
 VECTOR_FUNCTIONS = ("abs", "floor", "sqrt", "negate")
-_SHORT_ROW, _AT_ONCE = 8, 32
-FOLDS = {"max": ("best", "-math.inf", ">"), "min": ("least", "math.inf", "<"), "sum": ("total", "0.0", "")}
-FOLDS["prod"] = ("product", "1.0", "")
+_SHORT_ROW = 8
+_AT_ONCE = 32  # the clocks in one SIMD value
+# For each reduction: a name for its result, its start, and the comparison by which an element replaces the result.
+FOLDS = {
+    "max": ("best", "-math.inf", ">"),
+    "min": ("least", "math.inf", "<"),
+    "sum": ("total", "0.0", ""),
+    "prod": ("product", "1.0", ""),
+}
 
 
-class Lowering(ABC):
-    """The body of one function. Scalars are computed once, ahead of the loops and statements that use them."""
+class Lowering(Body, ABC):
+    """The expressions of one routine. Scalars are computed once, ahead of the loops and statements that use them."""
 
     def __init__(self, module: Module, routine: ir.Routine) -> None:
-        self.module, self.b = module, module.action
-        self.lines: list[str] = []
-        self.uses: set[Variable] = set()
-        self.namer = module.namer.copy(also_taken=["rows", "row_maths", "episodes", "leaders", "memos", "legal_next"])
+        super().__init__(module)
+        self.b = module.action  # the name in every loop over a row
         self.lets: dict[int, str] = {}
         self.held_rows = held_rows(routine, module.variant)
         self.cells: dict[str, str] = {}
         self.counters: dict[ir.Counter, str] = {}  # of the loops that are open
-        self.computed: dict[Expr, str] = {}  # the variable that holds each scalar
         # The tables that may have changed a moment ago: in this function or, with planning, in its last call.
         is_repeated = isinstance(module.spec, ir.Algorithm) and module.spec.planning
         self.just_written = ir.tables_written(routine.body) if is_repeated else set()
         is_start = routine is module.routines.get(ir.Role.START)  # which comes before the best values are first found
-        self.led, self._remembered = None if is_start else module.shortcuts.led, dict(module.shortcuts.remembered)
-        self._indent = ""
+        self.leader_table = None if is_start else module.shortcuts.led
+        self._remembered = dict(module.shortcuts.remembered)
         self.words = {site: self.assign("word", f"rt.next_word({self.use(STREAM)})") for site in ir.sites([routine])}
-
-    def use(self, variable: Variable) -> str:
-        """The name of a variable, which the function will now take."""
-        self.uses.add(variable)
-        return self.module.name(variable)
-
-    def spell(self, code: Code) -> str:
-        self.uses |= code.uses
-        return code.text
 
     @property
     def width(self) -> str:
@@ -59,7 +52,8 @@ class Lowering(ABC):
     @property
     def every_action(self) -> str:
         """A bit for each."""
-        return bin(2 ** (count or 0) - 1) if (count := self.module.variant.n_actions) != 64 else "-1"
+        count = self.module.variant.n_actions or 0
+        return "-1" if count == 64 else bin(2**count - 1)
 
     def mask(self, state: Expr) -> str:
         return self.use(self.module.mask(state))
@@ -71,26 +65,6 @@ class Lowering(ABC):
         test = self.module.allowed(self.module.mask(state), self.variable(state, "state"), action)
         return Term(self.spell(test), ATOM if self.module.variant.legal == "given" else OR)
 
-    def emit(self, line: str) -> None:
-        self.lines.append(self._indent + line)
-
-    def assign(self, wish: str, text: str) -> str:
-        name = self.namer.fresh(wish)
-        self.emit(f"{name} = {text}")
-        return name
-
-    @contextmanager
-    def block(self, header: str) -> Iterator[None]:
-        """An indented block. What it computes is forgotten after it."""
-        outer, start = dict(self.computed), len(self.lines) + 1
-        self.emit(header)
-        self._indent += "    "
-        yield
-        if len(self.lines) == start:
-            self.emit("pass")
-        self._indent = self._indent[:-4]
-        self.computed = {key: name for key, name in self.computed.items() if outer.get(key) == name}
-
     @contextmanager
     def each_action(self, state: Expr, where: Term | None = None) -> Iterator[None]:
         """A loop over the legal actions of a state, or over those where a condition holds."""
@@ -101,9 +75,6 @@ class Lowering(ABC):
                 return
             with self.block(f"if {' and '.join(test.within(AND if tests[1:] else OR) for test in tests)}:"):
                 yield
-
-    def forget(self, is_stale: Callable[[Expr], object]) -> None:
-        self.computed = {expr: name for expr, name in self.computed.items() if not is_stale(expr)}
 
     def text(self, expr: Expr, action: str | None = None) -> str:
         return self.term(expr, action).text
@@ -180,9 +151,11 @@ class Lowering(ABC):
         return Term(self.computed[expr])
 
     def _recall(self, expr: Expr) -> str:
-        remembered = self._remembered.pop(expr)
+        """Read a slow number from its memo, which is filled first if need be."""
+        remembered = self._remembered.pop(expr)  # for now, so that it is worked out below and not recalled
         memo = f"{self.use(self.module.variable(MEMOS))}[{remembered.memo}]"
-        place = f"{memo}, {(clock := self.variable(remembered.clock, 'clock'))}"
+        clock = self.variable(remembered.clock, "clock")
+        place = f"{memo}, {clock}"
         with self.block(f"if rt.rarely(memos.lacks({place})):"):
             if remembered.looks_ahead:
                 with self.block(f"for ahead in range(0, rows.unknown({MEMO_AHEAD}), {_AT_ONCE}):"):
@@ -211,11 +184,11 @@ class Lowering(ABC):
         given = self.use(self.module.variable(LEADERS)), self.text(state), *further
         return f"leaders.{function}({', '.join(given)})"
 
-    def led_ties(self, flags: Expr) -> str | None:
+    def leader_ties(self, flags: Expr) -> str | None:
         """A bit for each action whose value is the best, if these are such flags and the bits are kept."""
         match flags:
             case ir.Op("==", (row, best)) if searched_row(best) == row and isinstance(row, ir.Read):
-                return self.of_leaders("ties", row.index[0]) if row.table == self.led else None
+                return self.of_leaders("ties", row.index[0]) if row.table == self.leader_table else None
         return None
 
     @abstractmethod
@@ -242,9 +215,11 @@ class Lowering(ABC):
         return any(map(self.is_made_at_once, ir.walk([row])))
 
     def word(self, draw: ir.Draw | ir.Sample) -> str:
-        return reduce(
-            lambda word, counter: f"rt.split({word}, {self.text(counter)})", draw.rounds, self.words[draw.site]
-        )
+        """The random word of a draw, which differs in each round of the loops around it."""
+        word = self.words[draw.site]
+        for counter in draw.rounds:
+            word = f"rt.split({word}, {self.text(counter)})"
+        return word
 
     def entry(self, read: ir.Read, action: str | None = None) -> str:
         if isinstance(read, ir.Cell):
@@ -289,7 +264,8 @@ class Lowering(ABC):
         if isinstance(expr, ir.Each):
             return f"rows.filled(0, 1, {self.width})"
         if isinstance(expr, ir.Op) and expr.name == "number":
-            row, one, zero = self.vector(expr.args[0]), *(f"rows.filled({k}, 0, {self.width})" for k in (1, 0))
+            row = self.vector(expr.args[0])
+            one, zero = f"rows.filled(1, 0, {self.width})", f"rows.filled(0, 0, {self.width})"
             return f"rows.select({row}, {one}, {zero})" if expr.args[0].kind is Kind.FLAG else row
         if expr in self.held_rows:
             return f"rows.load({self.use(self.module.variable(ROWS))}[{self.hold(expr)}], 0, {self.width})"
@@ -311,13 +287,14 @@ class Lowering(ABC):
             mask, state = self.mask(expr.state), self.text(expr.state)
             return self.assign("choices", f"rt.count_legal({mask}, {state}, {self.width})")
         wish, start, beats = FOLDS[expr.how]
-        if (searched := searched_row(expr)) and searched.table == self.led:
+        if (searched := searched_row(expr)) and searched.table == self.leader_table:
             return self.assign(wish, self.of_leaders("best", expr.state))
         match expr.how, expr.row:
-            case "sum", ir.Op("number", (flags,)) if ties := self.led_ties(flags):
+            case "sum", ir.Op("number", (flags,)) if ties := self.leader_ties(flags):
                 return self.assign(wish, f"float(rt.count_bits({ties}))")
             case "max", row if self.loads_at_once(row):
-                return self.assign(wish, f"rows.largest{'_or_nan' * expr.keeps_nan}({self.vector(row)})")
+                largest = "rows.largest_or_nan" if expr.keeps_nan else "rows.largest"
+                return self.assign(wish, f"{largest}({self.vector(row)})")
             case "sum", row if row.kind is Kind.NUMBER and self.loads_at_once(row) and self.has_own_digits(row):
                 return self.assign(wish, f"rows.total({self.vector(row)})")
             case "sum", ir.Op("number", (flags,)) if flags.kind is Kind.FLAG and self.loads_at_once(flags):

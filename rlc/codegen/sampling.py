@@ -23,8 +23,8 @@ class Sampling(Stretches):
         test = f"rt.chance({word}, {self.text(row.weight)})" if isinstance(row, ir.Mix) else None
         uniform = [part for part in parts if isinstance(part, ir.Uniform)]
         variant, width = self.module.variant, self.module.variant.n_actions
-        if test and variant.guesses and len(uniform) == len(parts) and self.led_ties(uniform[1].mask):
-            self._draw_or_lead(uniform, test, word, action)
+        if test and variant.guesses and len(uniform) == len(parts) and self.leader_ties(uniform[1].mask):
+            self._draw_or_take_leader(uniform, test, word, action)
         elif variant.picks_by_bits and len(uniform) == len(parts):
             masks = [self._bit_mask(part) for part in uniform]
             if test and variant.guesses:
@@ -46,7 +46,7 @@ class Sampling(Stretches):
             self._draw(row, expr.state, word, action)
         return action
 
-    def _draw_or_lead(self, parts: list[ir.Uniform], test: str, word: str, action: str) -> None:
+    def _draw_or_take_leader(self, parts: list[ir.Uniform], test: str, word: str, action: str) -> None:
         """A run alone guesses that it takes the one best action."""
         self.emit(f"{action} = {self.of_leaders('leader', parts[1].state)}")
         for condition, part in ((f"if rt.rarely({test})", parts[0]), (f"elif rt.rarely({action} < 0)", parts[1])):
@@ -60,9 +60,9 @@ class Sampling(Stretches):
         """The candidates of a uniform distribution, a bit each."""
         if row.mask == ir.TRUE and self.module.variant.legal == "all":
             return self.every_action
-        if row.mask == ir.TRUE and self.led:
+        if row.mask == ir.TRUE and self.leader_table:
             return self.of_leaders("allowed", row.state)
-        if ties := self.led_ties(row.mask):
+        if ties := self.leader_ties(row.mask):
             bits = self.assign("ties", ties)
         elif row.mask != ir.TRUE and self.loads_at_once(row.mask):
             bits = self.assign("ties", self.vector(row.mask))

@@ -10,7 +10,7 @@ from rlc.ir import N_STATES, Expr, Role
 from rlc.passes.clocks import ANY_CLOCK, CURRENT, is_slow, of_one_clock, with_current_numbers
 from rlc.runtime.records import MEMO_AHEAD, MEMO_PLACES
 
-LEADERS = "shortcuts.tops"
+LEADERS = "shortcuts.leader_records"
 SEARCHED = lanes_own("shortcuts", "searched", 1, dtype="bool", initial=True)  # since the watch last looked
 MEMOS = "shortcuts.memo"
 _SHORT_ROW = 8  # searching one with SIMD is as quick, and twice as much where lanes hide the wait
@@ -24,9 +24,9 @@ class Remembered(NamedTuple):
 
 
 class Shortcuts:
-    """`led` is the table whose rows' best values are kept, and `remembered` has slow numbers of one clock or count.
+    """The leaders of a row are its best value and actions. They are kept for each row of the table `led`.
 
-    `routines` take the place of the spec's.
+    `remembered` has slow numbers of one clock or count. `routines` take the place of the spec's.
     """
 
     def __init__(self, spec: ir.Spec, routines: Mapping[Role, ir.Routine], variant: Variant) -> None:
@@ -38,19 +38,25 @@ class Shortcuts:
         if isinstance(spec, ir.Algorithm) and variant.template == "train":
             self.routines = with_current_numbers(routines, variant.per_run)
             later = [routine for role, routine in self.routines.items() if role is not Role.START]
-            self.led, self.remembered = led_table(spec, later, variant), _remembered(spec, later, variant)
+            self.led = find_leader_table(spec, later, variant)
+            self.remembered = _remembered(spec, later, variant)
             self.notes_searches = bool(variant.watches and self.led and self.led == spec.value_table)
 
     @property
     def parts(self) -> list[Part]:
-        memos = len({each.memo for each in self.remembered.values()})
-        memo = lanes_own("shortcuts", "memo", memos, 2, MEMO_PLACES + MEMO_AHEAD, is_scratch=True, is_shared=True)
-        tops = lanes_own("shortcuts", "tops", N_STATES, 4 + self._is_masked, dtype="int64", is_scratch=True)
-        buffers = (tops,) * bool(self.led) + (SEARCHED,) * self.notes_searches + (memo,) * bool(memos)
+        buffers: list[Buffer] = []
+        if self.led:
+            fields = 5 if self._is_masked else 4
+            buffers.append(lanes_own("shortcuts", "leader_records", N_STATES, fields, dtype="int64", is_scratch=True))
+        if self.notes_searches:
+            buffers.append(SEARCHED)
+        if memos := {each.memo for each in self.remembered.values()}:
+            places = MEMO_PLACES + MEMO_AHEAD
+            buffers.append(lanes_own("shortcuts", "memo", len(memos), 2, places, is_scratch=True, is_shared=True))
         following = [self.routines.get(role, ir.Routine()) for role in (Role.FOLLOW_STEP, Role.FOLLOW_EPISODE)]
         if count := sum(len(routine.body) for routine in following):
-            buffers += (Buffer(table_key(CURRENT), "current", shape=(ir.Size.of(count),), is_scratch=True),)
-        return [Part("shortcuts", buffers)] if buffers else []
+            buffers.append(Buffer(table_key(CURRENT), "current", shape=(ir.Size.of(count),), is_scratch=True))
+        return [Part("shortcuts", tuple(buffers))] if buffers else []
 
 
 def searched_row(node: ir.Node) -> ir.Read | None:
@@ -61,7 +67,7 @@ def searched_row(node: ir.Node) -> ir.Read | None:
     return None
 
 
-def led_table(algorithm: ir.Algorithm, routines: Iterable[ir.Routine], variant: Variant) -> str | None:
+def find_leader_table(algorithm: ir.Algorithm, routines: Iterable[ir.Routine], variant: Variant) -> str | None:
     """The first that is searched and changes one entry at a time, where searching takes long."""
     short = 2 * _SHORT_ROW if variant.interleaved and not variant.watches else _SHORT_ROW
     takes_long = variant.legal == "given" or (variant.n_actions or 0) > short

@@ -45,12 +45,9 @@ class Statements(Sampling):
             self._forget(entry.table)
             return
         action = self.b if entry.over else None
-        if entry.table == self.led:
-            value, (s, a) = self.assign("new", self.text(new)), (self.variable(part, "index") for part in entry.index)
-            with self.block(f"if rt.rarely({self.of_leaders('is_upset', entry.index[0], a, value)}):"):
-                self.emit(self.spell(self.module.search_line(s, a, value)))
-                if self.module.shortcuts.notes_searches:
-                    self.emit(f"{self.use(SEARCHED)}[0] = True")
+        if entry.table == self.leader_table:
+            value = self.assign("new", self.text(new))
+            self._update_leaders(entry, value)
             line = f"{self.entry(entry)} = {value}"
         else:
             line = f"{self.entry(entry, action)} {statement.operator}= {self.text(statement.value, action)}"
@@ -61,6 +58,14 @@ class Statements(Sampling):
             self.emit(line)
         self._forget(entry.table)
         self.just_written.add(entry.table)
+
+    def _update_leaders(self, entry: ir.Read, value: str) -> None:
+        """Before the entry gets its new value."""
+        s, a = (self.variable(part, "index") for part in entry.index)
+        with self.block(f"if rt.rarely({self.of_leaders('is_upset', entry.index[0], a, value)}):"):
+            self.emit(self.spell(self.module.search_line(s, a, value)))
+            if self.module.shortcuts.notes_searches:
+                self.emit(f"{self.use(SEARCHED)}[0] = True")
 
     def _require(self, violated: ir.Expr, fault: ir.Fault) -> None:
         if (passed := ir.Named("passed", violated)) in self.computed:

@@ -16,7 +16,8 @@ PRELUDE, TILES = "frontend/prelude.rlc", "passes/tiles.py"
 LOWERING, MODULE, SAMPLING, STATEMENTS, TERMS = (
     f"codegen/{name}.py" for name in ("lowering", "module", "sampling", "statements", "terms")
 )
-LOOPS, STRETCHES = "codegen/loops.py", "codegen/stretches.py"
+BODY, LOOPS, STRETCHES = "codegen/body.py", "codegen/loops.py", "codegen/stretches.py"
+LANE_STEP = "codegen/templates/lane_step.j2"
 AGENT, KERNEL, HISTORY, LOOP, MODEL, SIMULATOR, SOLVER, STEP, TABLE = (
     f"codegen/templates/{name}.j2"
     for name in ("agent.py", "kernel.py", "history", "loop", "model", "simulator", "sweeps", "step", "table")
@@ -113,7 +114,7 @@ FAULTS = [
     Fault("the mask is ignored in training", MODULE, "Code(entry if", 'Code("True" if', "q_learning"),
     Fault("brackets are lost on the right", TERMS, "args[1].within(binds + 1)", "args[1].within(binds)", "target: max(Q[s']) - (step - 1)"),
     Fault("a row of draws repeats one", LOWERING, "rt.split({self.word(expr)}, {action})", "rt.split({self.word(expr)}, 0)", "target: max(Q[s'] + normal(s'))"),
-    Fault("a branch's values leak out", LOWERING, "if outer.get(key) == name}", "}", "table V[s]\nupdate {\nif r > 0 {\nV[s] = max(Q[s])\n}\nQ[s, a] += r - max(Q[s])\n}"),
+    Fault("a branch's values leak out", BODY, "if outer.get(key) == name}", "}", "table V[s]\nupdate {\nif r > 0 {\nV[s] = max(Q[s])\n}\nQ[s, a] += r - max(Q[s])\n}"),
     Fault("a read ignores the deferred fold", FOLDS, 'return Op("+", (expr, self._not_yet_folded(expr)))', "return expr", "sarsa_lambda"),
     Fault("ties go to the last action", SAMPLING, 'f"elif {ties} > 1:"', 'f"elif {ties} > 9:"', "q_learning"),
     Fault("the branch-free choice is swapped", SAMPLING, "{masks[0]} if {test} else {masks[1]}", "{masks[1]} if {test} else {masks[0]}", "q_learning"),
@@ -122,9 +123,9 @@ FAULTS = [
     Fault("clearing clears nothing", TRACES, "if b != a and E[s, b]", "if b == a and E[s, b]", "target: sample\ntrace: clipped, clearing"),
     Fault("a deferred change is not decayed", FOLDS, 'Op("*", (change.variable, _DECAY))', "change.variable", "sarsa_lambda"),
     Fault("a deferred trace decays once a member", FOLDS, "Read(CHANGE, k), ir.ONE)", "Read(CHANGE, k), _DECAY)", "target: double\ntrace: accumulating"),
-    Fault("a time limit terminates", LOOP, "    truncated = cursor.step >= cursor.deadline\n", "    truncated = cursor.step >= cursor.deadline\n    terminated = terminated or truncated\n", "q_learning"),
-    Fault("a time limit is seen late", LOOP, "truncated = cursor.step >= cursor.deadline", "truncated = cursor.step > cursor.deadline", "sarsa_lambda"),
-    Fault("Sarsa does not take its next action", LOOP, "cursor.a = a_next = np", "a_next = np", "sarsa"),
+    Fault("a time limit terminates", LANE_STEP, "    truncated = cursor.step >= cursor.deadline\n", "    truncated = cursor.step >= cursor.deadline\n    terminated = terminated or truncated\n", "q_learning"),
+    Fault("a time limit is seen late", LANE_STEP, "truncated = cursor.step >= cursor.deadline", "truncated = cursor.step > cursor.deadline", "sarsa_lambda"),
+    Fault("Sarsa does not take its next action", LANE_STEP, "cursor.a = a_next = np", "a_next = np", "sarsa"),
     Fault("a lane keeps its last run's tables", LOOP, "rt.copy({{ views[buffer] }}, {{ fresh }})", "rt.copy({{ views[buffer] }}, {{ fresh }} if cursor.run < lanes else {{ views[buffer] }})", "q_learning"),
     Fault("a vector's maximum is its minimum", "runtime/rows.py", 'builder.fcmp_ordered(">", y, x)', 'builder.fcmp_ordered("<", y, x)', "q_learning"),
     Fault("a guess is trusted among ties", CHANCE, "candidates != 1 << np.int64(guesses[s])", "not candidates & 1 << np.int64(guesses[s])", "q_learning"),

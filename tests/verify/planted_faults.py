@@ -11,11 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-from tests.verify.faults import EPISODES, FAULTS, FOLDS, LOOP, TABLE, TILES
+from tests.verify.faults import EPISODES, FAULTS, FOLDS, LANE_STEP, LOOP, TABLE, TILES
 
 ROOT = Path(__file__).parents[2]
 SECONDS = 300
-_FIRST_PROPERTY = dict.fromkeys((LOOP, TABLE, EPISODES, FOLDS), "train") | {TILES: "tiles"}  # saves compiles
+_FIRST_PROPERTY = dict.fromkeys((LANE_STEP, LOOP, TABLE, EPISODES, FOLDS), "train") | {TILES: "tiles"}  # saves compiles
 # Runs in the copy: the checks of `rlc verify` at its defaults, or just one of them, as far as the first failure.
 _FIRST_FAILURE = """
 import json, sys

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from rlc.codegen.shortcuts import led_table
+from rlc.codegen.shortcuts import find_leader_table
 from rlc.training.batch import in_chunks
 from rlc.training.cpu import Layout, most_rounds
 from rlc.training.games.batch import GameBatch, kernels_of
@@ -20,9 +20,8 @@ _FEW_ACTIONS = 8
 
 def _runs_best_alone(job: Job, world: World) -> bool:
     """With each state's best action at hand, the processor can guess far ahead in one run."""
-    return job.env.n_actions > _FEW_ACTIONS and bool(
-        led_table(job.algorithm, job.algorithm.routines.values(), world.variant)
-    )
+    leader_table = find_leader_table(job.algorithm, job.algorithm.routines.values(), world.variant)
+    return job.env.n_actions > _FEW_ACTIONS and leader_table is not None
 
 
 class GameTrainer:
