@@ -3,6 +3,7 @@
 All of them then lie at fixed distances from one pointer, which spares a step most of its arithmetic on addresses.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -29,7 +30,7 @@ class Block:
             boundary = _CACHE_LINE if sizes[key] >= _CACHE_LINE else _WORD
             offsets[key] = _rounded_up(end, boundary)
             end = offsets[key] + sizes[key]
-        return cls(_rounded_up(end, np.lcm(cursor.itemsize, boundary).item()) // cursor.itemsize, offsets)
+        return cls(_rounded_up(end, math.lcm(cursor.itemsize, boundary)) // cursor.itemsize, offsets)
 
 
 def _rounded_up(size: int, unit: int) -> int:

@@ -26,6 +26,26 @@ def size_parameters(module: Module, buffers: Iterable[Buffer]) -> list[Variable]
     return [variable for parameter, variable in module.parameters.items() if parameter.name in names]
 
 
+def init_options(module: Module, starting: Iterable[Variable]) -> list[Variable]:
+    """What `init` takes by name: the parameters that are sizes, and those of `starting` that it does not know."""
+    known = {module.variable("has_q0"), HEIGHT, WIDTH}
+    return module.in_order({*size_parameters(module, module.state), *starting} - known)
+
+
+def init_parameters(module: Module, options: str) -> str:
+    """The signature of `init`, with the `options` as they are listed there."""
+    spec = module.spec
+    assert isinstance(spec, ir.Algorithm)
+    usual = [f"q0={spec.q0_table.initial}", "seed=0"]
+    if any(buffer.grows for buffer in module.state):
+        usual.append("capacity=1_000_000" if spec.returns or spec.holds_episodes else "capacity=65_536")
+    by_name = [options] if options else []
+    by_name += [f"{module.name(module.table(name))}={table.initial}" for name, table in spec.inputs.items()]
+    if spec.tiling:
+        return ", ".join(["n_actions", "*", *usual, *by_name])
+    return ", ".join(["n_states", "n_actions", *usual, *(["*", *by_name] if by_name else [])])
+
+
 def new_array(module: Module, buffer: Buffer) -> str:
     """How `init` makes an array."""
     assert isinstance(module.spec, ir.Algorithm)
@@ -35,7 +55,8 @@ def new_array(module: Module, buffer: Buffer) -> str:
     if buffer in map(module.table, module.spec.inputs):
         return f'rt.given({shape}, {name}, "{name}"{tiles})'
     if buffer == module.table(module.spec.q0_table.name):
-        return f"rt.table({shape}, {'0.0 if q0 is None else ' * (module.spec.q0_table.initial is None)}q0{tiles})"
+        initial = "0.0 if q0 is None else q0" if module.spec.q0_table.initial is None else "q0"
+        return f"rt.table({shape}, {initial}{tiles})"
     if buffer == STREAM:
         return "rt.stream(seed)"
     if buffer.initial:
@@ -45,7 +66,8 @@ def new_array(module: Module, buffer: Buffer) -> str:
 
 def argument_checks(module: Module, used: Collection[Variable], with_legal: bool = False) -> Code:
     """Check the `used` variables. The lines leave n_states set, and n_actions too if it is needed."""
-    given, tiling = [buffer for buffer in (*module.state, VALUES, VALUES_AT) if buffer in used], module.spec.tiling
+    tiling = module.spec.tiling
+    given = [buffer for buffer in (*module.state, VALUES, VALUES_AT) if buffer in used]
     needs_width = (
         with_legal or WIDTH in used or any("n_actions" in size.symbols for buffer in given for size in buffer.shape)
     )
@@ -54,7 +76,8 @@ def argument_checks(module: Module, used: Collection[Variable], with_legal: bool
         if not module.size(axis, given) and not (tiling and axis == N_STATES):  # take one more array, just for its size
             given += [buffer for buffer in module.state if axis in buffer.shape][:1]
 
-    lines, uses = [_type_check(module.name(buffer), buffer) for buffer in given], set[Variable](given)
+    lines = [_type_check(module.name(buffer), buffer) for buffer in given]
+    uses: set[Variable] = set(given)
     sizes = {axis: size.text for axis in axes if (size := module.size(axis, given))}
     sizes |= {N_STATES: str(tiling.n_tiles)} if tiling else {}
     lines += [f"{axis} = {size}" for axis, size in sizes.items()]

@@ -22,7 +22,8 @@ class Lanes:
         self._module, self._algorithm = module, module.spec
         self._known = module.variant.known_sizes
         if simulator := module.variant.simulator:
-            self._known["n_states"] = tiling.n_tiles if (tiling := module.spec.tiling) else math.prod(simulator.sizes)
+            tiling = module.spec.tiling
+            self._known["n_states"] = tiling.n_tiles if tiling else math.prod(simulator.sizes)
         on_cpu = module.variant.template == "train"
         own = [buffer for buffer in module.state if not (buffer.is_shared and module.variant.interleaved)]
         self.block = Block.of(own, self._known, module.variant.cursor) if on_cpu else Block()

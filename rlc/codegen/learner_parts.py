@@ -52,12 +52,7 @@ def learner_parts(algorithm: ir.Algorithm, variant: Variant, held_rows: int = 0)
         shape = algorithm.steps.window or CAPACITY, len(algorithm.steps.columns)
         about = f"each step's {', '.join(dict(algorithm.steps.columns))}"
         parts.append(Part("steps", (_buffer(table_key(STEPS), STEPS, shape, "float64", about, True),)))
-    rows = _buffer(ROWS, "row_space", (held_rows, N_ACTIONS), "float64", "room for rows that are used twice", True)
-    has_shares = bool(algorithm.tiling) and any(isinstance(n, ir.Assign) and n.entry.over for n in algorithm.nodes)
-    looks_ahead = algorithm.returns and algorithm.returns.steps
-    has_long_steps = variant.template in ("agent", "train") and bool(algorithm.planning or looks_ahead)
-    needs_pacing = algorithm.has_loops or has_long_steps
-    if scratch := (rows,) * bool(held_rows) + (WORK,) * needs_pacing + (_SHARES,) * has_shares:
+    if scratch := _scratch(algorithm, variant, held_rows):
         parts.append(Part("scratch", scratch))
     if variant.notes_faults and algorithm.faults:
         parts.append(Part("faults", (FAULT,)))
@@ -84,6 +79,20 @@ def table_buffer(table: ir.Table) -> Buffer:
 
 def _state_type(algorithm: ir.Algorithm) -> Dtype:
     return "int64" if algorithm.tiling else "uint32"
+
+
+def _scratch(algorithm: ir.Algorithm, variant: Variant, held_rows: int) -> tuple[Buffer, ...]:
+    buffers = []
+    if held_rows:
+        about = "room for rows that are used twice"
+        buffers.append(_buffer(ROWS, "row_space", (held_rows, N_ACTIONS), "float64", about, True))
+    looks_ahead = algorithm.returns and algorithm.returns.steps
+    has_long_steps = variant.template in ("agent", "train") and (algorithm.planning or looks_ahead)
+    if algorithm.has_loops or has_long_steps:
+        buffers.append(WORK)
+    if algorithm.tiling and any(isinstance(node, ir.Assign) and node.entry.over for node in algorithm.nodes):
+        buffers.append(_SHARES)
+    return tuple(buffers)
 
 
 def _trace(trace: Trace) -> Part:

@@ -22,7 +22,8 @@ class Packed(Statements):
     def __init__(self, module: Module, routine: ir.Routine) -> None:
         super().__init__(module, routine)
         assert module.likelihood
-        self._likelihood, self._taken = module.likelihood, ""  # the bits of the points that the statements are for
+        self._likelihood = module.likelihood
+        self._taken = ""  # the bits of the points that the statements are for
         self.namer.taken.add("packs")
         for cell in {node.table: node for node in ir.walk([routine]) if isinstance(node, ir.Cell)}.values():
             zero = self._pack(ir.ZERO).text if self._varies(cell) else "0.0"

@@ -33,7 +33,7 @@ ROUTINES = {
     "on_episode_end": Purpose(Role.END),
     "store_step": Purpose(Role.STORE),
     "count_arrival": Purpose(Role.ARRIVE),
-    "learn": Purpose(Role.LEARN, "The update rule. It returns the error, delta."),
+    "learn": Purpose(Role.LEARN, "The update rule. It returns the error, delta, or NaN if it has none."),
     "tick": Purpose(Role.TICK),
     "planning_steps": Purpose(Role.PLANNING_STEPS),
     "learn_planned": Purpose(Role.LEARN_PLANNED, "The update rule, without any change to a trace, count or clock."),
@@ -60,7 +60,10 @@ def lower(module: Module, purpose: Purpose) -> Lowered:
     if purpose.half:
         code.held_rows = held_rows(module.routines[purpose.role], module.variant)
         for row in module.early_rows:
-            code.hold(row) if purpose.half == "early rows" else code.take_as_held(row)
+            if purpose.half == "early rows":
+                code.hold(row)
+            else:
+                code.take_as_held(row)
     code.run(routine.body)
     expression = None
     if routine.results and routine.results[0].over:

@@ -30,7 +30,8 @@ class Stretches(Loops):
         with self.paced(expr):
             totals = []
             for width, start in stretch.parts():
-                totals.append(sums := self.assign("sums", f"rows.filled(0.0, 0, {width})"))
+                sums = self.assign("sums", f"rows.filled(0.0, 0, {width})")
+                totals.append(sums)
                 with stretch.each(width, start):
                     self.emit(f'{sums} = rows.combine({sums}, "+", {stretch.row(expr.body)})')
             return self.assign("total", " + ".join(f"rows.total({sums})" for sums in totals))
@@ -67,7 +68,8 @@ class _Stretch:
         self.written = ir.tables_written(looping.body) if isinstance(looping, ir.For) else set()
         self._tables = [node.table for node in nodes if isinstance(node, ir.Read)]  # one for each mention
         self._lets: dict[int, str] = {}  # those that vary
-        self._start, self._width, variant = "0", 0, code.module.variant
+        self._start, self._width = "0", 0  # of the stretch that is being written
+        variant = code.module.variant
         self.length = 0  # unless it is known, and long enough
         match loop.first, loop.stop:
             case ir.Const(0), ir.Extent(size) if size.symbols <= variant.known_sizes.keys():
@@ -196,7 +198,8 @@ class _Stretch:
 
     def _folded(self, expr: ir.Across) -> str:
         """An inner loop, taken for all the entries at once."""
-        (wish, start, _), operator = FOLDS[expr.how], {"sum": "+", "prod": "*"}.get(expr.how, expr.how)
+        wish, start, _ = FOLDS[expr.how]
+        operator = {"sum": "+", "prod": "*"}.get(expr.how, expr.how)
         result = self._code.assign(wish, f"rows.filled({start}, 0, {self._width})")
         with self._code.rounds(expr):
             self._code.emit(f'{result} = rows.combine({result}, "{operator}", {self.row(expr.body)})')

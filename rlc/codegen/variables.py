@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from rlc import ir
 from rlc.ir import CAPACITY
 
 Dtype = Literal["float64", "int64", "uint64", "uint32", "uint8", "bool"]
-_BYTES = {"uint32": 4, "uint8": 1, "bool": 1}
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def lanes_own(part: str, name: str, *shape: ir.Size | int, **details: object) ->
 
 
 def total_bytes(buffers: Iterable[Buffer], dimensions: ir.Dimensions) -> int:
-    return sum(_BYTES.get(buffer.dtype, 8) * math.prod(buffer.lengths(dimensions)) for buffer in buffers)
+    return sum(np.dtype(buffer.dtype).itemsize * math.prod(buffer.lengths(dimensions)) for buffer in buffers)
 
 
 def table_key(name: str) -> str:

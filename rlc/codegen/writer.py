@@ -92,8 +92,10 @@ class Writer:
 
     def call(self, name: str, views: Mapping[Variable, Code] | None = None, /, **arguments: Argument) -> Code:
         """A call that passes each variable on, unless `views` or `arguments`, by its key, give something else."""
-        self._needed.add(name := self._aliases.get(name, name))
-        function, views = self.functions[name], {INPUTS[ir.AHEAD]: Code("False"), **(views or {})}
+        name = self._aliases.get(name, name)
+        self._needed.add(name)
+        function = self.functions[name]
+        views = {INPUTS[ir.AHEAD]: Code("False"), **(views or {})}
         given = [self._code(arguments.get(each.key, views.get(each, each))) for each in function.parameters]
         uses = frozenset(variable for argument in given for variable in argument.uses)
         return Code(f"{function.name}({', '.join(argument.text for argument in given)})", uses)
