@@ -31,7 +31,9 @@ class Flow:
 
     def maybe_unassigned(self) -> list[str]:
         """The variables that some path reads before it assigns them."""
-        uses, needed, before = analysis.compute_use_defs(self._blocks), defaultdict[int, set[str]](set), None
+        uses = analysis.compute_use_defs(self._blocks)
+        needed: dict[int, set[str]] = defaultdict(set)  # at the start of each block
+        before = None
         while needed != before:
             before = dict(needed)
             for label, block in self._blocks.items():

@@ -87,7 +87,8 @@ class _Rewriter:
         return self.body
 
     def _assign(self, value: Any, variable: Any = None) -> Any:
-        self.body.append(ir.Assign(value, variable := variable or self.scope.redefine("$rlc", self.where), self.where))
+        variable = variable or self.scope.redefine("$rlc", self.where)
+        self.body.append(ir.Assign(value, variable, self.where))
         return variable
 
     def _call(self, name: str, *arguments: Any) -> Any:

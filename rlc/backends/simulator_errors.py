@@ -12,8 +12,8 @@ from rlc.support.diagnostics import InputError
 _TRIAL_STEPS = 1000
 _DRAWS = "random(), uniform(low, high), integers(low, high), choice(n, p=weights), normal(loc, scale), "
 _DRAWS += "exponential(scale), poisson(lam) and binomial(n, p), each for one number"
-# What Numba says, and what to write instead. The first that matches counts.
 ADVICE_MARK = "rlc advises: "
+# What Numba says, and what to write instead. The first that matches counts.
 _ADVICE = {
     f"{ADVICE_MARK}(.*)": r"\1",
     r"(Unknown attribute|attribute) '(\w+)' of type \S*Rng": rf"rng has no \2(): use {_DRAWS}",

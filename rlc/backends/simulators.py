@@ -53,9 +53,19 @@ def compiled_form(rules: Rules, flavour: Flavour = "cpu") -> SimulatorForm:
         if name not in sys.modules:
             _register(rules, name, flavour, allocates)
     params = tuple((key, np.shape(value) if isinstance(value, tuple) else ()) for key, value in rules.params.items())
-    seen, cells = (numbering.sizes, is_seen_as_tuple, rules.observes), numbering.coding and numbering.coding.tiling
-    traits = rules.restarts, always_ends_in_false(rules.pinned.functions["step"])
-    return SimulatorForm(name, *seen, is_tuple, tuple(reals), params, ending_share, cells or None, *traits)
+    return SimulatorForm(
+        module=name,
+        sizes=numbering.sizes,
+        is_seen_as_tuple=is_seen_as_tuple,
+        observes=rules.observes,
+        is_tuple=is_tuple,
+        reals=tuple(reals),
+        params=params,
+        ending_share=ending_share,
+        cells=numbering.coding.tiling if numbering.coding else None,
+        restarts=rules.restarts,
+        is_endless=always_ends_in_false(rules.pinned.functions["step"]),
+    )
 
 
 @cache

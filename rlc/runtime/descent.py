@@ -73,12 +73,11 @@ def _answer(
     memory: np.ndarray, notes: np.ndarray, trial: np.ndarray, cost: float, slope: np.ndarray, work: np.ndarray
 ) -> bool:
     """Move to the trial point, or shorten the step. Returns whether the search has ended."""
-    n, is_first, promised, steepest = len(trial), notes[TRIES] == 0, 0.0, 0.0
+    n, is_first, promised = len(trial), notes[TRIES] == 0, 0.0
     notes[TRIES] += 1
     for i in range(n):
         work[HERE, i], work[SLOPE, i] = trial[i] - memory[HERE, i], slope[i] - memory[SLOPE, i]
         promised += memory[SLOPE, i] * work[HERE, i]
-        steepest = max(steepest, abs(slope[i]))
         cost = cost if math.isfinite(slope[i]) else math.inf
     gain = notes[COST] - cost
     if not (math.isfinite(cost) and (is_first or gain >= -1e-4 * min(promised, 0.0))):

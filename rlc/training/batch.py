@@ -15,6 +15,7 @@ from rlc.mdp import Problem
 from rlc.runtime.records import IDLE, NEVER, RUNNING
 from rlc.support.diagnostics import InputError
 from rlc.training.choices import PAGE_STEPS, Choices
+from rlc.training.division import ceil_div
 from rlc.training.loop import PLANS, Loop
 
 CHUNK_SECONDS = 0.05  # between chances to report progress and to stop
@@ -64,7 +65,8 @@ class Batch:
         blocks: np.ndarray | None = None,
     ) -> None:
         self.loop, self.space, self.runs, self._into, self._memory = loop, space, runs, into or {}, memory
-        self._buffers, self._reached, self._choices = loop.kernels.program.state, 0.0, choices
+        self._buffers, self._choices = loop.kernels.program.state, choices
+        self._reached = 0.0  # the most runs' worth that has been done
         self.measures: dict[str, Any] = {}
         self._fixed: dict[str, Any] = {key: space.put(array) for key, array in loop.arrays.items()} | loop.numbers
         self._fixed |= {fresh(buffer).key: space.put(loop.fresh[buffer.key]) for buffer in self._buffers}
@@ -135,10 +137,11 @@ class Batch:
             return self.grow()
         from rlc.training.worlds.simulators import failure
 
-        raise failure(error, self.loop.variant, self.runs, [self.standing]) from None
+        raise failure(error, self.loop.variant, self.runs, [self.problem_and_state]) from None
 
     @property
-    def standing(self) -> tuple[Problem, dict[str, Any]]:
+    def problem_and_state(self) -> tuple[Problem, dict[str, Any]]:
+        """What it takes to repeat a simulator's call that has failed."""
         return self.loop.job.env, self.state
 
     def chunks(self, most_rounds: int) -> Iterator[float]:
@@ -149,7 +152,7 @@ class Batch:
         growing = [buffer.key for buffer in self._buffers if buffer.grows]
         if sum(self.state[key].nbytes for key in (*self.state, *growing)) > self._memory:
             if len(self.cursors) > 1:
-                self._start(-(-len(self.cursors) // 4))
+                self._start(ceil_div(len(self.cursors), 4))
                 return
             if self.loop.job.device == "cuda":
                 raise InputError("an episode has outgrown the memory of the GPU: set a time limit for episodes")

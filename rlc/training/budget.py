@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rlc.training.division import ceil_div
+
 MAX_BINS = 1000
 
 
@@ -18,8 +20,8 @@ class Budget:
     @classmethod
     def of(cls, episodes: int | None, steps: int | None, bins: int | None = None) -> "Budget":
         if steps:
-            return cls(None, steps, -(-steps // (bins or MAX_BINS)))
-        return cls(episodes, None, -(-episodes // bins) if episodes and bins and bins < episodes else None)
+            return cls(None, steps, ceil_div(steps, bins or MAX_BINS))
+        return cls(episodes, None, ceil_div(episodes, bins) if episodes and bins and bins < episodes else None)
 
     @property
     def total(self) -> int:
@@ -32,7 +34,7 @@ class Budget:
 
     @property
     def points(self) -> int:
-        return -(-self.total // self.per_point)
+        return ceil_div(self.total, self.per_point)
 
     @property
     def edges(self) -> np.ndarray:

@@ -10,6 +10,7 @@ from rlc.project.runtime_files import Flavour
 from rlc.runtime.records import SORTED_LANES
 from rlc.training import arguments
 from rlc.training.batch import Batch
+from rlc.training.division import ceil_div, equal_part
 from rlc.training.job import Job
 from rlc.training.loop import Loop
 from rlc.training.result import Result
@@ -29,8 +30,8 @@ class Layout:
 
     batch_runs: int
     lanes: int
-    sorts_lanes: bool
-    is_large: bool
+    sorts_lanes: bool  # by how their steps end, as episodes are short
+    is_large: bool  # one run's problem and tables do not fit the cache
 
     @classmethod
     def of(cls, job: Job, world: World, runs_per_thread: int) -> "Layout":
@@ -42,7 +43,7 @@ class Layout:
         most = min(runs_per_thread, batch_runs)
         lanes = _lanes(most, 2 * LANES if is_large else LANES)
         if sorts_lanes:
-            lanes = -(-most // -(-most // SORTED_LANES))
+            lanes = equal_part(most, SORTED_LANES)
         if algorithm.planning or (algorithm.steps and not sorts_lanes) or _loops_at_each_step(job):
             lanes = 1  # a step has enough independent work of its own
         return cls(batch_runs, max(1, min(lanes, MAX_LANE_BYTES // each)), sorts_lanes, is_large)
@@ -100,4 +101,4 @@ def _sizes(job: Job) -> tuple[tuple[str, int], ...]:
 
 def _lanes(runs: int, about: int) -> int:
     """A number near `about`, such that all lanes have nearly the same number of runs."""
-    return -(-runs // max(1, runs // about))
+    return ceil_div(runs, max(1, runs // about))

@@ -13,6 +13,7 @@ from rlc.backends.cuda import driver
 from rlc.frontend.schedules import peak
 from rlc.support.diagnostics import InputError
 from rlc.training.batch import Batch
+from rlc.training.division import ceil_div, equal_part
 from rlc.training.job import Job
 from rlc.training.loop import Loop
 from rlc.training.result import Result, bytes_per_run
@@ -60,10 +61,10 @@ class CudaTrainer:
     """`helpers` is the number of host threads that take in the results."""
 
     def __init__(self, job: Job, numbers: range, helpers: int = 1) -> None:
-        self.gpu, self.helpers, world, runs = driver.find_gpu(), helpers, world_of(job.env, numbers), len(numbers)
-        self.loop = Loop(
-            job, numbers, world, replace(world.variant, template="cuda", interleaved=True, short_episodes=False), "cuda"
-        )
+        self.gpu, self.helpers = driver.find_gpu(), helpers
+        world = world_of(job.env, numbers)
+        variant = replace(world.variant, template="cuda", interleaved=True, short_episodes=False)
+        self.loop = Loop(job, numbers, world, variant, "cuda")
         self.loop.numbers["patience"] = PATIENCE
         self.most_rounds = 1 + int(_MOST_UPDATES / _step_cost(self.loop))
         self._lane_bytes = sum(array.nbytes for array in self.loop.fresh.values())
@@ -72,7 +73,7 @@ class CudaTrainer:
             raise InputError(f"one run needs {needed / 2**30:,.1f} GiB, too much for the free memory of this GPU")
         self.batch_runs = self._memory // bytes_per_run(job)
         most = min(self._lanes_per_processor(numbers) * self.gpu.processors, self._memory // self._lane_bytes)
-        self.lanes = -(-runs // -(-runs // most))  # equal waves
+        self.lanes = equal_part(len(numbers), most)  # equal waves
 
     def _lanes_per_processor(self, numbers: range) -> int:
         """A loop that needs many registers has fewer. Threads that must wait for room would lengthen each launch."""
@@ -92,7 +93,7 @@ class CudaTrainer:
             yield CudaBatch(self.loop, space, runs, self.lanes, into, self._memory)
 
     def run(self, result: Result, runs: slice) -> Iterator[float]:
-        share = -(-(runs.stop - runs.start) // self.helpers)
+        share = ceil_div(runs.stop - runs.start, self.helpers)
         parts = [slice(first, min(first + share, runs.stop)) for first in range(runs.start, runs.stop, share)]
         with ThreadPoolExecutor(self.helpers) as pool:
             with self.batch(result.numbers[runs], result.share(runs)) as batch:

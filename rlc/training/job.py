@@ -157,14 +157,7 @@ def make_job(
             f"{spec.name} learns when an episode ends, but those of {problem.name} never do: "
             "set max_episode_steps (--max-episode-steps)"
         )
-    for table in spec.unwritten:
-        is_scheduled = any(table.name in ir.tables_read(node) for node in spec.nodes if isinstance(node, ir.Held))
-        is_a_constant = table.initial and not (table.axes or is_scheduled)
-        if not is_a_constant and table.name not in ir.tables_read(spec.value):
-            raise InputError(
-                f"{spec.name} reads {table.name}, but nothing changes it, so it would be {table.initial:g} throughout: "
-                "change it in the update, or declare it as an `input`"
-            )
+    _check_tables_change(spec)
     configured = arguments.sized(configured, problem.n_states, problem.n_actions)
     if check_device(device) == "cuda" and problem.live:
         raise InputError(f"{problem.name} is stepped live in Python, so it cannot run on a GPU: use the device cpu")
@@ -181,11 +174,35 @@ def make_job(
     refused = recording.refusals(configured, problem, names, per_run)
     if refused and not omits_records:
         raise InputError(next(iter(refused.values())))
-    every = recording.interval(every, bool(names), episodes or steps or 0)
-    stable_steps = recording.stable_steps(spec, until_stable, is_alone=player is None)
-    monitors = tuple(name for name in names if name not in refused), every, stable_steps
-    request = episodes, steps, limit, seed, q0, device, bins
-    return Job(spec, configured, problem, *request, *monitors, per_run, bool(choices), player or 0)
+    return Job(
+        algorithm=spec,
+        configured=configured,
+        env=problem,
+        episodes=episodes,
+        steps=steps,
+        time_limit=limit,
+        seed=seed,
+        q0=q0,
+        device=device,
+        bins=bins,
+        records=tuple(name for name in names if name not in refused),
+        every=recording.interval(every, bool(names), episodes or steps or 0),
+        until_stable=recording.stable_steps(spec, until_stable, is_alone=player is None),
+        per_run=per_run,
+        keeps_choices=bool(choices),
+        player=player or 0,
+    )
+
+
+def _check_tables_change(spec: ir.Algorithm) -> None:
+    for table in spec.unwritten:
+        is_scheduled = any(table.name in ir.tables_read(node) for node in spec.nodes if isinstance(node, ir.Held))
+        is_a_constant = table.initial and not (table.axes or is_scheduled)
+        if not is_a_constant and table.name not in ir.tables_read(spec.value):
+            raise InputError(
+                f"{spec.name} reads {table.name}, but nothing changes it, so it would be {table.initial:g} throughout: "
+                "change it in the update, or declare it as an `input`"
+            )
 
 
 def check_runs(problem: Problem, runs: int | None, per_run: Mapping[str, np.ndarray] = {}) -> int:

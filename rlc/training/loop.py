@@ -28,28 +28,44 @@ _SCHEDULED_PLANNING = 1000  # a guess at its steps
 class Loop:
     def __init__(self, job: Job, runs: range, world: World, variant: Variant, flavour: Flavour) -> None:
         recording = Recording(job.records, bool(job.steps), bool(job.horizon)) if job.records else None
-        variant = replace(variant, recording=recording, watches=bool(job.until_stable))
-        variant = replace(variant, is_tiled=bool(job.algorithm.tiling))
-        variant = replace(variant, has_wide_cursor=variant.has_wide_cursor or variant.is_tiled)
-        variant = replace(variant, per_run=tuple(sorted(job.per_run)), keeps_choices=job.keeps_choices)
+        is_tiled = bool(job.algorithm.tiling)
+        variant = replace(
+            variant,
+            recording=recording,
+            watches=bool(job.until_stable),
+            is_tiled=is_tiled,
+            has_wide_cursor=variant.has_wide_cursor or is_tiled,
+            per_run=tuple(sorted(job.per_run)),
+            keeps_choices=job.keeps_choices,
+        )
         self.job, self.world, self.variant = job, world, variant
         self.kernels = kernels(job.algorithm, variant, flavour)
         self.numbers = self.kernels.program.numbers(job.configured.numbers) | world.numbers
         self.numbers |= {"n_states": job.dimensions["n_states"], ir.HAS_Q0.name: int(job.q0 is not None)}
-        self.arrays, given = dict(world.arrays), {"watch.stable_steps": job.until_stable or 0}
+        self.numbers["watch.stable_steps"] = job.until_stable or 0
+        self.arrays = dict(world.arrays)
         if job.records:
             from rlc.training.truths import truths
 
-            given |= truths(job, runs)
-        for key, value in given.items():
-            (self.arrays if isinstance(value, np.ndarray) else self.numbers)[key] = value
+            for key, value in truths(job, runs).items():
+                if isinstance(value, np.ndarray):
+                    self.arrays[key] = value
+                else:
+                    self.numbers[key] = value
         dimensions = {**job.dimensions, "capacity": self._capacity()}
         self.fresh = arguments.new_arrays(job.configured, self.kernels.program, dimensions, job.q0)
 
     def _capacity(self) -> int:
+        """The first room in the arrays that grow: for a window of steps, an episode, or a model."""
         algorithm = self.job.algorithm
-        window = int(self.job.configured.numbers["n"]) if algorithm.returns and algorithm.returns.steps else 0
-        return max(window, _FIRST_ROOM * algorithm.holds_episodes, self.world.model_capacity * bool(algorithm.planning))
+        episode = _FIRST_ROOM if algorithm.holds_episodes else 0
+        return max(self._window, episode, self.world.model_capacity if algorithm.planning else 0)
+
+    @property
+    def _window(self) -> int:
+        """The steps of an n-step return."""
+        returns = self.job.algorithm.returns
+        return int(self.job.configured.numbers["n"]) if returns and returns.steps else 0
 
     @cached_property
     def _largest_initial_value(self) -> float:
@@ -84,15 +100,23 @@ class Loop:
         job = self.job
         numbers: dict[str, float | np.ndarray] = {**job.configured.numbers, **job.per_run}
         planned = float(np.max(numbers.get("planning", _SCHEDULED_PLANNING))) if job.algorithm.planning else 0
-        looked_at = job.configured.numbers["n"] if job.algorithm.returns and job.algorithm.returns.steps else 0
-        return (1 + min(planned, most_planned)) * max(1, job.env.n_actions / 4) + looked_at / 4
+        return (1 + min(planned, most_planned)) * max(1, job.env.n_actions / 4) + self._window / 4
 
     def budgets(self, first_run: int, runs: int) -> np.ndarray:
         """The one record that tells the loop which runs to train, and for how long."""
         job = self.job
-        room = _FIRST_ROOM if job.algorithm.holds_episodes else None
-        bins = (job.budget.per_point, None) if job.steps else (None, job.budget.per_point)
-        limits = job.episodes, job.steps, *bins, job.time_limit, job.cap, room
-        keys = job.stream_keys(job.seed)
-        fields = (*(min(limit or NEVER, NEVER) for limit in limits), first_run, runs, *keys)
-        return np.array([fields], BUDGET)
+        limits = {
+            "episodes": job.episodes,
+            "steps": job.steps,
+            "bin_width": job.budget.per_point if job.steps else None,
+            "bin_episodes": None if job.steps else job.budget.per_point,
+            "time_limit": job.time_limit,
+            "cap": job.cap,
+            "room": _FIRST_ROOM if job.algorithm.holds_episodes else None,
+        }
+        budgets = np.zeros(1, BUDGET)
+        for name, limit in limits.items():
+            budgets[name] = min(limit or NEVER, NEVER)
+        budgets["first_run"], budgets["runs"] = first_run, runs
+        budgets["agent_key"], budgets["world_key"] = job.stream_keys(job.seed)
+        return budgets

@@ -29,10 +29,13 @@ def refusals(
     """Why each of these cannot be recorded, with the choices."""
     algorithm = configured.spec
     assert isinstance(algorithm, ir.Algorithm)
-    own, exact = [table.name for table in algorithm.tables if table.is_learned], (*OF_VALUES[1:], *OF_ACTIONS)
+    own = [table.name for table in algorithm.tables if table.is_learned]
+    exact = (*OF_VALUES[1:], *OF_ACTIONS)  # those that need the problem's solution
     if set(names) <= {"q", *own} - set(exact) and "q" not in own:
         return {}  # with no need to tabulate the problem
-    reasons = dict.fromkeys(exact, why) if (why := _without_table(problem)) else {}
+    reasons: dict[str, str] = {}  # a later one replaces an earlier one
+    if why := _without_table(problem):
+        reasons |= dict.fromkeys(exact, why)
     gamma = configured.params.get("gamma")
     if not algorithm.estimates_return:
         reasons |= dict.fromkeys(_ERRORS, "its values are preferences, which estimate no return")
@@ -60,9 +63,9 @@ def without_gain(configured: Configured) -> str:
     """Why a spec that has no gamma cannot be judged by the gain of its greedy policy, if it cannot."""
     algorithm = configured.spec
     acts_by_time = isinstance(algorithm, ir.Algorithm) and ir.TIME in ir.tables_read(algorithm.choice)
-    return "it acts by the step t, so q is only a part of its policy" * (
-        acts_by_time and "gamma" not in configured.params
-    )
+    if acts_by_time and "gamma" not in configured.params:
+        return "it acts by the step t, so q is only a part of its policy"
+    return ""
 
 
 def _without_table(problem: Problem) -> str:
@@ -80,9 +83,9 @@ def interval(every: Any, has_records: bool, total: int) -> int | None:
         if every is not None:
             raise InputError("every is the interval between records, but there are none: name some with record")
         return None
-    if every is not None and whole("every", every, 1) > total:
-        raise InputError(f"every is {every:,}, but a run has only {total:,} episodes or steps, so it has no point")
     if every is not None:
+        if whole("every", every, 1) > total:
+            raise InputError(f"every is {every:,}, but a run has only {total:,} episodes or steps, so it has no point")
         return int(every)
     even = [points for points in range(DEFAULT_POINTS // 2, 2 * DEFAULT_POINTS) if total % points == 0]
     return max(1, total // min(even, key=lambda points: abs(points - DEFAULT_POINTS), default=DEFAULT_POINTS))

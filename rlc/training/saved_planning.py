@@ -62,7 +62,8 @@ def restore_model(learner: Learner, state: Arrays) -> None:
     starts, owner, rank = _groups(pairs)
     require(not (_keeps_last(learner) and rank.any()), "model/outcomes")
 
-    visited, (firsts, row, column) = arrays["model.visited"], _groups(s[starts])
+    visited = arrays["model.visited"]
+    firsts, row, column = _groups(s[starts])
     states = s[starts][firsts]
     visited[0, models.STATE], visited[states, models.ROW] = len(states), np.arange(len(states)) + 1
     visited[1 : len(states) + 1, models.STATE], visited[1 : len(states) + 1, models.TRIED] = states, np.bincount(row)

@@ -37,13 +37,16 @@ def restore(learner: Learner, state: Arrays) -> None:
 
 def adopt(learner: Learner, arrays: Arrays) -> None:
     """Give a new learner some arrays of a training loop, which may lay a model out in another way."""
-    own, learner.arrays = learner.arrays, learner.arrays | arrays
-    state, learner.arrays = take(learner), own
+    own = learner.arrays
+    learner.arrays = own | arrays  # just long enough to take their saved form, which has no layout
+    state = take(learner)
+    learner.arrays = own
     restore(learner, state)
 
 
 def _check_shapes(state: Arrays, blank: Arrays) -> None:
-    for name in sorted(state.keys() ^ blank.keys()):
+    if unmatched := state.keys() ^ blank.keys():
+        name = min(unmatched)
         raise InputError(f"its array '{name}' is {'missing' if name in blank else 'unknown'}")
     lengths: dict[str, tuple[int, ...]] = {}
     for name, example in blank.items():

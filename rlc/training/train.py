@@ -15,6 +15,7 @@ from rlc.support.progress import Progress, ProgressOption, reporting
 from rlc.support.validators import whole
 from rlc.training.cpu import CpuTrainer
 from rlc.training.divergence import DivergenceWarning
+from rlc.training.division import ceil_div, equal_part
 from rlc.training.games.job import GameJob, make_game_job
 from rlc.training.games.result import GameResult
 from rlc.training.games.settings import refuse_players
@@ -162,12 +163,12 @@ def _run_for_player(game: GameJob, job: Job, runs: int, first_run: int) -> Resul
 def _shares(runs: int, threads: int | None) -> tuple[int, int]:
     """The number of threads, and the runs of each."""
     threads = min(runs, available_threads() if threads is None else whole("threads", threads, 1, MAX_THREADS))
-    return threads, -(-runs // threads)
+    return threads, ceil_div(runs, threads)
 
 
 def _spread(trainer: Trainer[Filled], result: Filled, share: int, threads: int, progress: Progress | None) -> None:
     runs = len(result.numbers)
-    size = -(-share // -(-share // trainer.batch_runs))  # equal batches, and as many for each thread
+    size = equal_part(share, trainer.batch_runs)  # equal batches, and as many for each thread
     waiting = iter([slice(first, min(first + size, runs)) for first in range(0, runs, size)])
     stop, done = threading.Event(), [0.0] * threads
 

@@ -58,7 +58,8 @@ class GameBatch:
             launch()
         except Exception as error:
             if not (isinstance(error, BufferError) and any(seat.loop.job.algorithm.planning for seat in self.seats)):
-                raise failure(error, first.loop.variant, first.runs, [seat.standing for seat in self.seats]) from None
+                learners = [seat.problem_and_state for seat in self.seats]
+                raise failure(error, first.loop.variant, first.runs, learners) from None
             self.grow()
         for seat in self.seats:
             seat.take_in()

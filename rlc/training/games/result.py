@@ -71,7 +71,7 @@ class GameResult(Presented):
     def __getattr__(self, name: str) -> Any:
         if name in vars(GameResult):  # a property, which is to say why it has no value
             return object.__getattribute__(self, name)
-        advice = f": each player has its own, as in result.players[0].{name}" * hasattr(Result, name)
+        advice = f": each player has its own, as in result.players[0].{name}" if hasattr(Result, name) else ""
         raise AttributeError(f"the result of a game has no '{name}'{advice}")
 
     def plot(

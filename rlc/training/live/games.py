@@ -94,7 +94,8 @@ class GameLane:
     def steps(self, live: LiveGame, env: Any, seed: int | None) -> Iterator[float]:
         """Now and then, yield the fraction that is done. The players go on for a while after the run."""
         players = [_Player(seat, live, env, masks) for seat, masks in zip(live.seats, self._masks, strict=True)]
-        first, is_training, present, t = self.batch.seats[0], True, 0, 0
+        is_training, t = True, 0
+        present = 0  # a bit for each player whose episode goes on
         for step in count(1):
             if not present:
                 observations, infos = env.reset(seed=seed)  # later None, or a default seed would restart the noise
@@ -111,7 +112,7 @@ class GameLane:
                 self._take_stock()
             if step % STEPS_PER_LOOK == 0:
                 self._collect_choices()
-                yield min(1.0, first.progress())
+                yield min(1.0, self.batch.progress())
 
     def _step(
         self, env: Any, players: list[_Player], is_training: bool, present: int, is_late: bool
@@ -131,7 +132,9 @@ class GameLane:
                 told += True, r, s_next, terminated, truncated
                 if row is not None:
                     stepping.enter_context(player.masks.stepping(player.s, s_next, row))
-                player.s, present = s_next, present & ~((terminated or truncated) << i)
+                player.s = s_next
+                if terminated or truncated:
+                    present &= ~(1 << i)
             if present and not getattr(env, "agents", True):
                 raise InputError(f"{players[0].seat.name} has no agents left, but has not terminated or truncated all")
             return present, self._learn(is_training, not present, told)

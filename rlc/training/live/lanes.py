@@ -54,7 +54,8 @@ class Lane:
     """It keeps the budget and the measures, and Python answers its actions."""
 
     def __init__(self, result: Result, run: int) -> None:
-        self._result, self._run, self.masks, runs = result, run, SeenMasks(result.job.env), slice(run, run + 1)
+        self._result, self._run, self.masks = result, run, SeenMasks(result.job.env)
+        runs = slice(run, run + 1)
         loop = live_loop(result.job, result.numbers[runs], self.masks)
         self.batch = Batch(
             loop, HostWorkspace(), result.numbers[runs], 1, result.share(runs), choices=result.kept_choices

@@ -25,7 +25,8 @@ def _rules(problem: Problem) -> Rules:
 
 def simulator_world(members: Sequence[Problem], flavour: Flavour) -> World:
     """Each parameter becomes an array with a row for each member."""
-    first, *others = every = list(map(_rules, members))
+    every = list(map(_rules, members))
+    first, *others = every
     for other in others:
         if (other.pinned.digest, other.numbering.states) != (first.pinned.digest, first.numbering.states):
             raise InputError(
@@ -40,9 +41,10 @@ def simulator_world(members: Sequence[Problem], flavour: Flavour) -> World:
     form = compiled_form(first.changed(widest, first.numbering), flavour)
 
     arrays = keyed({f"p_{name}": values for name, values in stacked.items()})
-    masks = [mask for member in members if (mask := member.legal) is not None]
+    masks = [mask for member in members if (mask := member.legal) is not None]  # none if they depend on hidden state
+    legal = np.array(masks)
     if masks:
-        arrays |= {"legal": (legal := np.array(masks)), **keyed({"has_action": np.asarray(legal.any(axis=2))})}
+        arrays |= {"legal": legal, **keyed({"has_action": np.asarray(legal.any(axis=2))})}
     variant = Variant(
         "train",
         legal=legality(legal) if masks else "given",
@@ -67,8 +69,8 @@ def failure(
     `learners` has each one's problem and arrays. The first has made the call.
     """
     assert variant.simulator
-    state = learners[0][1]
-    form, (lane, position) = variant.simulator, state["environment.call"][0].tolist()
+    form, state = variant.simulator, learners[0][1]
+    lane, position = state["environment.call"][0].tolist()
     cursors = [arrays["cursors"][lane] for _, arrays in learners]
     run, step = runs[cursors[0]["run"]], int(cursors[0]["step"])
     wholes, reals = (state[f"environment.{name}"][lane].tolist() for name in ("wholes", "reals"))
