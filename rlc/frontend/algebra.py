@@ -17,6 +17,13 @@ def as_number(expr: Expr) -> Expr:
     return expr if expr.kind is Kind.NUMBER else op("number", expr)
 
 
+def unless_dead_end(state: Expr | None, value: Expr) -> Expr:
+    """A number that is computed from the actions of a state, which may have none unless a step has been there."""
+    if state is None or isinstance(state, ir.Var | ir.Stored) or value.over or value.kind is not Kind.NUMBER:
+        return value
+    return ir.UnlessDeadEnd(ir.Op("==", (ir.Reduce(ir.Each(state), "count"), ir.ZERO), Kind.FLAG), ir.ZERO, value)
+
+
 def whole(expr: Expr, sizes: Collection[str]) -> Expr | None:
     """A number in whole-number arithmetic, if its bounds are known. `sizes` are the parameters that are sizes."""
     match expr:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rlc import ir
 from rlc.frontend.algebra import fold
 from rlc.frontend.effects import outside_policies
+from rlc.frontend.mistakes import Mistake
 from rlc.frontend.names import Names
-from rlc.frontend.text import Mistake
 
 _TWICE = "so this would count twice"
 

@@ -8,17 +8,18 @@ from typing import Literal, TypedDict
 from rlc import ir
 from rlc.frontend import algebra, steps
 from rlc.frontend.claims import Claims
-from rlc.frontend.declarations import HOOKS, Report, Reported, declare
+from rlc.frontend.clocks import with_clocks_kept
+from rlc.frontend.declarations import HOOKS, declare
 from rlc.frontend.definitions import with_definitions
 from rlc.frontend.effects import baselines, ingredients, only_accumulates
 from rlc.frontend.intent import check_intent
+from rlc.frontend.mistakes import Mistake, Report, Reported
 from rlc.frontend.names import Names
 from rlc.frontend.parser import Syntax, parse
 from rlc.frontend.scope import AT_NEXT_STATE, AT_RETURN, AT_STATE, AT_TRANSITION, Gathered, Scope
 from rlc.frontend.spreading import Spreading
 from rlc.frontend.starts import computed_starts
 from rlc.frontend.statements import Statements
-from rlc.frontend.text import Mistake
 from rlc.ir import Expr, Kind
 from rlc.passes.expectations import with_closed_forms
 from rlc.support.diagnostics import Diagnostic, Span, SpecError, suggest
@@ -193,7 +194,7 @@ class _Checker:
             steps=stored,
             under=self._target_policy(),
         )
-        return self._with_clocks(spec)
+        return with_clocks_kept(replace(spec, tables=self._tables_in_use(spec)), self.clauses.double)
 
     def _is_strategy(self, choice: ir.Sample, rule: ir.Block, on_run: ir.Block) -> bool:
         """Whether it has a policy and learns no values. It may remember a few numbers of the steps that it sees."""
@@ -253,8 +254,8 @@ class _Checker:
         tables = [self.names.table(node.table) for node in ir.walk([value]) if isinstance(node, ir.Read)]
         return min(tables, key=lambda table: (table.role != "table", ir.STATES not in table.axes))
 
-    def _with_clocks(self, spec: ir.Algorithm) -> ir.Algorithm:
-        """Add the tables in use, and the statements that keep their clocks."""
+    def _tables_in_use(self, spec: ir.Algorithm) -> tuple[ir.Table, ...]:
+        """With the clocks. Those behind the values come first."""
         used = {node.table for node in spec.nodes if isinstance(node, ir.Read)}
         used |= {ir.TIME} if spec.steps or ir.OWN_TIME in spec.nodes else set()
         used |= {ir.BEGUN} if spec.begin else set()
@@ -263,25 +264,7 @@ class _Checker:
         tables += [spec.q0_table] if spec.is_strategy else []
         if not any({ir.STATES, ir.ACTIONS} & set(table.axes) for table in tables):
             raise Mistake(self.at.span, "this spec learns nothing about states", "use Q, or declare `table V[s]`")
-
-        def tick(clock: str, index: tuple[Expr, ...], by: Expr = ir.ONE, how: str = "+") -> ir.Block:
-            return (ir.Assign(ir.Read(clock, index), how, by),) if clock in used else ()
-
-        pair = (ir.S, ir.A)
-        coin = [let for let in spec.update[:1] if self.clauses.double and isinstance(let, ir.Let)]
-        counted = tick("pair_visits", (*[let.variable for let in coin], *pair))
-        time = ir.Read(ir.TIME)
-        own_clocks = tick(ir.TIME, (), ir.If(ir.ENDED, ir.ZERO, algebra.op("+", time, ir.ONE)), "")
-        own_clocks += tick(ir.BEGUN, (), ir.If(ir.ENDED, ir.ZERO, ir.ONE), "")
-        later = algebra.op("+", time, algebra.as_number(ir.AHEAD)) if spec.needs_next_action else time
-        return replace(
-            spec,
-            tables=tuple(tables),
-            choice=ir.replaced(spec.choice, time, later),
-            arrive=tick("state_visits", (ir.S,)),
-            update=(*coin, *counted, *tick(ir.LAST_TRIED, pair, ir.Read("step"), ""), *spec.update[len(coin) :]),
-            tick=tick("step", ()) + tick("episode", (), ir.Op("number", (ir.ENDED,))) + own_clocks,
-        )
+        return tuple(tables)
 
     def _update(self, changes: Literal["all", "tables", "counts"]) -> ir.Block:
         gathered = Gathered(changes)

@@ -5,9 +5,9 @@ from itertools import zip_longest
 
 from rlc import ir
 from rlc.frontend.expressions import is_constant
+from rlc.frontend.mistakes import Mistake
 from rlc.frontend.names import Names
 from rlc.frontend.parser import Syntax
-from rlc.frontend.text import Mistake
 from rlc.support.diagnostics import suggest
 
 MAX_INDEX = 999

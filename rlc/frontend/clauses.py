@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from rlc.frontend.declarations import Declarations, Report
+from rlc.frontend.declarations import Declarations
+from rlc.frontend.mistakes import Mistake, Report
 from rlc.frontend.parser import Syntax
-from rlc.frontend.text import Mistake, spell
+from rlc.frontend.text import spell
 from rlc.support.diagnostics import suggest
 
 OPTIONS = {

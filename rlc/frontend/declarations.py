@@ -1,51 +1,17 @@
 """The top level of a spec, sorted by what each line declares."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
-from typing import TypeVar
 
+from rlc.frontend.mistakes import Mistake, Report
 from rlc.frontend.parser import Syntax, parse
 from rlc.frontend.slips import CLAUSES
-from rlc.frontend.text import Mistake
-from rlc.support.diagnostics import Diagnostic, suggest
+from rlc.support.diagnostics import suggest
 
-T = TypeVar("T")
 HOOKS = ("run", "episode start", "episode end")
 CLOCKS = ("step", "episode", "state_visits", "pair_visits")
 RESERVED = ("s", "a", "r", "s'", "a'", "terminated", "truncated", "discount", "E", "inf", *CLOCKS)
-
-
-class Reported(Exception):
-    """Checking cannot go on here, and the cause has been reported already."""
-
-
-class Report:
-    """Collects mistakes, so that one run shows all of them."""
-
-    def __init__(self) -> None:
-        self.diagnostics: list[Diagnostic] = []
-
-    @contextmanager
-    def collecting(self) -> Iterator[None]:
-        try:
-            yield
-        except Mistake as mistake:
-            self.diagnostics.append(mistake.diagnostic)
-        except Reported:
-            pass
-
-    def each(self, *checks: Callable[[], T]) -> list[T]:
-        """Run every check, even after one has failed."""
-        results = []
-        for check in checks:
-            with self.collecting():
-                results.append(check())
-        if len(results) < len(checks):
-            raise Reported
-        return results
 
 
 @dataclass

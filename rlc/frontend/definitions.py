@@ -4,10 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from rlc import ir
-from rlc.frontend.declarations import Reported
+from rlc.frontend.mistakes import Mistake, Reported
 from rlc.frontend.names import Names
 from rlc.frontend.scope import AT_TRANSITION, Scope
-from rlc.frontend.text import Mistake
 
 
 def with_definitions(names: Names, spec: ir.Algorithm) -> ir.Algorithm:

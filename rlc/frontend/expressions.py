@@ -9,23 +9,14 @@ from typing import NoReturn
 
 from rlc import ir
 from rlc.frontend import algebra, schedules
-from rlc.frontend.declarations import Declarations, Report, Reported, prelude
+from rlc.frontend.declarations import Declarations, prelude
 from rlc.frontend.functions import BUILTINS, Call
 from rlc.frontend.guards import Guard
+from rlc.frontend.kinds import condition, number, row, same_state, scalar
+from rlc.frontend.mistakes import Mistake, Report, Reported
 from rlc.frontend.parser import Syntax
-from rlc.frontend.scope import (
-    CONSTANT,
-    Local,
-    Scope,
-    condition,
-    is_action_value,
-    number,
-    row,
-    same_state,
-    scalar,
-    unless_dead_end,
-)
-from rlc.frontend.text import MAX_DEPTH, Mistake, too_deep
+from rlc.frontend.scope import CONSTANT, Local, Scope, is_action_value
+from rlc.frontend.text import MAX_DEPTH, too_deep
 from rlc.ir import Expr, Kind
 from rlc.support.diagnostics import InputError, suggest
 
@@ -176,7 +167,7 @@ class Expressions(ABC):
             )
         else:
             raise self._no_function(name)
-        return result if own or scope.caller or not given else unless_dead_end(given[0].over, result)
+        return result if own or scope.caller or not given else algebra.unless_dead_end(given[0].over, result)
 
     def _no_function(self, name: Syntax) -> Mistake:
         declared = (prelude().values | self.declared.values).get(name.text)

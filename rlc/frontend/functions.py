@@ -8,9 +8,9 @@ from typing import Literal
 from rlc import ir
 from rlc.frontend import algebra, schedules
 from rlc.frontend.guards import Guard
+from rlc.frontend.kinds import number, row, same_state, scalar
+from rlc.frontend.mistakes import Mistake
 from rlc.frontend.parser import Syntax
-from rlc.frontend.scope import number, row, same_state, scalar
-from rlc.frontend.text import Mistake
 from rlc.ir import Expr, Kind
 
 MAX_BOUND = 1_000_000

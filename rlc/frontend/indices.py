@@ -5,13 +5,13 @@ from dataclasses import replace
 from rlc import ir
 from rlc.frontend import algebra
 from rlc.frontend.expressions import Expressions
+from rlc.frontend.kinds import AXIS_KINDS, describe, same_state
 from rlc.frontend.loops import mean_of_members
+from rlc.frontend.mistakes import Mistake
 from rlc.frontend.parser import Syntax
-from rlc.frontend.scope import Scope, describe, is_action_value, same_state
-from rlc.frontend.text import Mistake
+from rlc.frontend.scope import Scope, is_action_value
 from rlc.ir import Expr, Kind
 
-_KINDS = {ir.STATES: Kind.STATE, ir.ACTIONS: Kind.ACTION}
 _EXAMPLES = {ir.STATES: "s or s'", ir.ACTIONS: "a, a' or an argmax"}
 
 
@@ -41,9 +41,9 @@ class Indices:
         if len(texts) > len(table.axes):
             raise Mistake(texts[-1].span, f"{table.name} is given too many indices", usage)
         values = self._checker.all(texts, self._scope)
-        skipped = int(bool(table.members) and (not values or values[0].kind in _KINDS.values()))
+        skipped = int(bool(table.members) and (not values or values[0].kind in AXIS_KINDS.values()))
         if skipped and len(texts) == len(table.axes):
-            if values[-1].kind in _KINDS.values():
+            if values[-1].kind in AXIS_KINDS.values():
                 raise Mistake(texts[-1].span, f"{table.name} is given too many indices", usage)
             skipped = 0
         positions = range(skipped, len(table.axes))
@@ -74,7 +74,7 @@ class Indices:
             return value
         if not axis.is_range:
             return self._state_or_action(axis, value, text, f"use {_EXAMPLES[axis]}: {usage}")
-        if value.over or value.kind in _KINDS.values():
+        if value.over or value.kind in AXIS_KINDS.values():
             raise Mistake(
                 text.span, f"this index is {describe(value)}, but a number below {axis.size} is needed", usage
             )
@@ -102,11 +102,11 @@ class Indices:
             raise Mistake(text.span, problem, f"the axes are {table}")
 
     def _state_or_action(self, axis: ir.Axis, value: Expr, text: Syntax, fix: str) -> Expr:
-        kind = _KINDS[axis]
+        kind = AXIS_KINDS[axis]
         if value.kind is kind and not value.over:
             return value
         is_a_value = value == ir.R or isinstance(value, ir.Discount) or is_action_value(value, self._scope)
-        if value.over or value.kind in _KINDS.values() or is_a_value:
+        if value.over or value.kind in AXIS_KINDS.values() or is_a_value:
             raise Mistake(text.span, f"this index is {describe(value)}, but {kind.value} is needed", fix)
         fixed = algebra.fold(value, {})
         if fixed is not None and not (fixed >= 0 and fixed % 1 == 0):

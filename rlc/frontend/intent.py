@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from rlc import ir
 from rlc.frontend.backups import counted_twice
 from rlc.frontend.declarations import prelude
+from rlc.frontend.mistakes import Mistake
 from rlc.frontend.names import PROVIDED, Names
 from rlc.frontend.parser import Syntax
 from rlc.frontend.scope import AT_TRANSITION, Local, Scope
-from rlc.frontend.text import Mistake
 
 _USES = {
     "lambda": "add a trace, as in `trace: accumulating`",

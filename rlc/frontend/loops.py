@@ -9,24 +9,24 @@ from rlc import ir
 from rlc.frontend import algebra
 from rlc.frontend.declarations import refuse_reserved
 from rlc.frontend.expressions import Expressions
+from rlc.frontend.kinds import AXIS_KINDS, condition, number, same_state, scalar
+from rlc.frontend.mistakes import Mistake
 from rlc.frontend.parser import Syntax
-from rlc.frontend.scope import AT_TRANSITION, Local, Scope, condition, number, same_state, scalar, unless_dead_end
+from rlc.frontend.scope import AT_TRANSITION, Local, Scope
 from rlc.frontend.steps import AFTER_LAST
-from rlc.frontend.text import Mistake
 from rlc.ir import Expr, Kind
 
 Fold = Literal["max", "min", "sum", "prod"]
 _NEUTRAL: dict[Fold, float] = {"max": -float("inf"), "min": float("inf"), "sum": 0.0, "prod": 1.0}
 _OF_ANY_LOOP = (*_NEUTRAL, "mean", "count", "logsumexp")
 _PICKS = ("argmax", "argmin", "sample")
-_KINDS = {ir.STATES: Kind.STATE, ir.ACTIONS: Kind.ACTION}
 _DOMAINS = "a loop runs over states, actions(x), range(n), steps, or the members of an ensemble"
 _FIRST = ir.Const(0, Kind.INDEX)
 
 
 def along(checker: Expressions, name: str, axis: ir.Axis, state: Expr | None = None) -> ir.Loop:
     """A loop over a whole axis, or over the legal actions of a state."""
-    counter = checker.new_counter(name, _KINDS.get(axis, Kind.INDEX), ir.Bounds(ir.Size.of(0), axis.size - 1))
+    counter = checker.new_counter(name, AXIS_KINDS.get(axis, Kind.INDEX), ir.Bounds(ir.Size.of(0), axis.size - 1))
     return ir.Loop(counter, _FIRST, ir.Extent(axis.size), state)
 
 
@@ -144,7 +144,7 @@ class Reduction:
         test = condition(self._checker.expr(self._test, inner), self._test) if self._test else None
         same_state([body, test] if test else [body], self._at)
         if self._how in _OF_ANY_LOOP:
-            return unless_dead_end(loops[0].state, self._folded(loops, body, test))
+            return algebra.unless_dead_end(loops[0].state, self._folded(loops, body, test))
         if is_simple and loops[0].state:
             row = self._row(loops[0], scalar(body, self._body))
             return self._checker.call(self._function, [self._body], lambda: [row], self._scope)

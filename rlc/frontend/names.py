@@ -7,19 +7,21 @@ from dataclasses import replace
 from rlc import ir
 from rlc.frontend import algebra
 from rlc.frontend.clauses import Clause, Clauses
-from rlc.frontend.declarations import RESERVED, Declarations, Report, Reported, assigned, prelude
+from rlc.frontend.declarations import RESERVED, Declarations, assigned, prelude
 from rlc.frontend.expressions import Expressions
 from rlc.frontend.functions import BUILTINS
 from rlc.frontend.guards import Guard
 from rlc.frontend.indices import Indices
+from rlc.frontend.kinds import describe, number, row, same_state, scalar
 from rlc.frontend.loops import Reduction
+from rlc.frontend.mistakes import Mistake, Report, Reported
 from rlc.frontend.parameters import OF_CLAUSE, Parameters
 from rlc.frontend.parser import Syntax, name_at
-from rlc.frontend.scope import CONSTANT, Gathered, Local, Scope, describe, is_alias, number, row, same_state, scalar
+from rlc.frontend.scope import CONSTANT, Gathered, Local, Scope, is_alias
 from rlc.frontend.slips import name_fix
 from rlc.frontend.steps import stored_odds
 from rlc.frontend.tables import declare_tables, table_declaration
-from rlc.frontend.text import Mistake, spell
+from rlc.frontend.text import spell
 from rlc.frontend.traces import table_of_trace
 from rlc.ir import Expr, Kind
 from rlc.support.diagnostics import suggest

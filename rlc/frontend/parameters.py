@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from rlc import ir
 from rlc.frontend import algebra, schedules
-from rlc.frontend.declarations import Reported, prelude
+from rlc.frontend.declarations import prelude
 from rlc.frontend.expressions import Expressions, is_constant
 from rlc.frontend.guards import Guard
+from rlc.frontend.mistakes import Mistake, Reported
 from rlc.frontend.parser import Syntax, parse
 from rlc.frontend.priors import with_prior
 from rlc.frontend.scope import CONSTANT, Scope
-from rlc.frontend.text import Mistake
 from rlc.ir import Expr
 
 # Two clauses each give a parameter its default.

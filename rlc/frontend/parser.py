@@ -11,8 +11,9 @@ from typing import Any
 import lark
 from lark import Lark, Token, Tree, UnexpectedInput
 
+from rlc.frontend.mistakes import Mistake
 from rlc.frontend.slips import OPENERS, syntax_fix
-from rlc.frontend.text import MAX_DEPTH, Mistake, Text, spell, too_deep
+from rlc.frontend.text import MAX_DEPTH, Text, spell, too_deep
 from rlc.support.caching import remembered
 from rlc.support.diagnostics import Span, suggest
 from rlc.version import __version__

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from rlc import ir
 from rlc.frontend.expressions import Expressions
+from rlc.frontend.mistakes import Mistake
 from rlc.frontend.parser import Syntax
-from rlc.frontend.text import Mistake
 from rlc.support.diagnostics import suggest
 
 _FORMS = {"normal": ("mean", "sd"), "lognormal": ("mean", "sd"), "beta": ("a", "b"), "gamma": ("shape", "scale")}

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from rlc import ir
 from rlc.frontend.algebra import fold
+from rlc.frontend.mistakes import Mistake
 from rlc.frontend.parser import Syntax
-from rlc.frontend.text import Mistake
 from rlc.ir import Expr
 
 _FIRST_TICK = {"step": 0.0, "episode": 0.0, "state_visits": 1.0, "pair_visits": 1.0, ir.TIME: 0.0}

@@ -6,9 +6,8 @@ from itertools import count
 from typing import Literal
 
 from rlc import ir
-from rlc.frontend.algebra import as_number
+from rlc.frontend.mistakes import Mistake
 from rlc.frontend.parser import Syntax
-from rlc.frontend.text import Mistake
 from rlc.ir import Expr, Kind
 from rlc.support.diagnostics import Span
 
@@ -98,14 +97,6 @@ class Scope:
         return self.inputs[name]
 
 
-def describe(expr: Expr) -> str:
-    return f"a row over the actions of {_state_name(expr.over)}" if expr.over else expr.kind.value
-
-
-def _state_name(state: Expr) -> str:
-    return state.name if isinstance(state, ir.Var | ir.Counter | ir.LetVar | ir.Stored) else "a numbered state"
-
-
 def is_alias(expr: Expr) -> bool:
     """Whether it is a state that a `let` only gives another name."""
     return expr.kind is Kind.STATE and isinstance(expr, ir.Var | ir.Stored | ir.Counter)
@@ -121,45 +112,3 @@ def is_action_value(expr: Expr, scope: Scope) -> bool:
         case ir.Reduce(values, "max" | "min") | ir.Across(_, values, "max" | "min"):
             return not any(isinstance(node, ir.Op) and node.name == "number" for node in ir.walk([values]))
     return False
-
-
-def number(expr: Expr, at: Syntax) -> Expr:
-    """`expr`, a scalar or a row, as numbers. A condition counts as 0 or 1."""
-    if expr.kind in (Kind.STATE, Kind.ACTION):
-        fix = f"use it as an index or compare it; number({at.text.strip()[:20]}) gives its number"
-        raise Mistake(at.span, f"this is {expr.kind.value}, but a number is needed", fix)
-    return as_number(expr)
-
-
-def scalar(expr: Expr, at: Syntax) -> Expr:
-    if expr.over:
-        fix = "reduce it with max, min, mean or sum, or pick one action, as in Q[s, a]"
-        raise Mistake(at.span, f"this is {describe(expr)}, but a single value is needed", fix)
-    return expr
-
-
-def condition(expr: Expr, at: Syntax) -> Expr:
-    if expr.kind is not Kind.FLAG:
-        raise Mistake(at.span, f"this is {expr.kind.value}, but a condition is needed", "compare it, as in `x > 0`")
-    return expr
-
-
-def row(expr: Expr, at: Syntax) -> Expr:
-    if not expr.over:
-        fix = "a row has a value for each action: leave the action out, as in Q[s] or Q[s']"
-        raise Mistake(at.span, f"this is {describe(expr)}, but a row is needed", fix)
-    return expr
-
-
-def same_state(operands: list[Expr], at: Syntax) -> None:
-    if len(states := {operand.over for operand in operands if operand.over}) > 1:
-        first, second, *_ = sorted(map(_state_name, states))
-        fix = "their legal actions differ: reduce one of them first, as in max(Q[s'])"
-        raise Mistake(at.span, f"this combines a row of {first} with a row of {second}", fix)
-
-
-def unless_dead_end(state: Expr | None, value: Expr) -> Expr:
-    """A number that is computed from the actions of a state, which may have none unless a step has been there."""
-    if state is None or isinstance(state, ir.Var | ir.Stored) or value.over or value.kind is not Kind.NUMBER:
-        return value
-    return ir.UnlessDeadEnd(ir.Op("==", (ir.Reduce(ir.Each(state), "count"), ir.ZERO), Kind.FLAG), ir.ZERO, value)

@@ -5,12 +5,12 @@ from dataclasses import replace
 from rlc import ir
 from rlc.frontend import algebra
 from rlc.frontend.clauses import Clause
-from rlc.frontend.declarations import Reported
+from rlc.frontend.kinds import number, scalar
 from rlc.frontend.loops import each_entry
+from rlc.frontend.mistakes import Mistake, Reported
 from rlc.frontend.names import Names
 from rlc.frontend.parser import Syntax, name_at
-from rlc.frontend.scope import Scope, number, scalar
-from rlc.frontend.text import Mistake
+from rlc.frontend.scope import Scope
 from rlc.ir import Expr
 
 

@@ -6,9 +6,9 @@ from functools import partial
 from rlc import ir
 from rlc.frontend import algebra
 from rlc.frontend.loops import each_entry
+from rlc.frontend.mistakes import Mistake
 from rlc.frontend.names import Names
 from rlc.frontend.scope import Scope
-from rlc.frontend.text import Mistake
 
 
 def computed_starts(names: Names, used: set[str], q0_table: ir.Table | None) -> ir.Block:

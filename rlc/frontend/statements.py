@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from rlc import ir
 from rlc.frontend import algebra, loops
-from rlc.frontend.declarations import RESERVED, Reported, assigned, refuse_reserved
+from rlc.frontend.declarations import RESERVED, assigned, refuse_reserved
+from rlc.frontend.kinds import condition, number, same_state, scalar
+from rlc.frontend.mistakes import Mistake, Reported
 from rlc.frontend.names import Names
 from rlc.frontend.parser import Syntax
-from rlc.frontend.scope import Local, Scope, condition, is_alias, number, same_state, scalar
+from rlc.frontend.scope import Local, Scope, is_alias
 from rlc.frontend.spreading import Spreading
 from rlc.frontend.tables import table_declaration
-from rlc.frontend.text import Mistake
 from rlc.frontend.traces import without_trace
 from rlc.ir import Expr, Kind
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 
 from rlc import ir
 from rlc.frontend import algebra
+from rlc.frontend.mistakes import Mistake
 from rlc.frontend.parser import Syntax
 from rlc.frontend.scope import AT_TRANSITION
-from rlc.frontend.text import Mistake
 from rlc.ir import Expr, Kind
 
 AFTER_LAST = ir.Op("+", (ir.Op("position", (ir.Read(ir.TIME),), Kind.INDEX), ir.Const(1, Kind.INDEX)), Kind.INDEX)

@@ -7,10 +7,10 @@ from typing import Literal
 from rlc import ir
 from rlc.frontend.algebra import fold
 from rlc.frontend.expressions import Expressions, is_constant
+from rlc.frontend.mistakes import Mistake
 from rlc.frontend.parameters import Parameters
 from rlc.frontend.parser import Syntax
 from rlc.frontend.scope import CONSTANT, Scope
-from rlc.frontend.text import Mistake
 
 MAX_AXES = 8
 _AXES = dict.fromkeys(("s", "s'", "states", "n_states"), ir.STATES)

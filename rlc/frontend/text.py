@@ -4,7 +4,8 @@ import bisect
 import re
 import unicodedata
 
-from rlc.support.diagnostics import Diagnostic, Span
+from rlc.frontend.mistakes import Mistake
+from rlc.support.diagnostics import Span
 
 MAX_CHARACTERS = 100_000
 MAX_DEPTH = 100
@@ -12,13 +13,6 @@ MAX_DEPTH = 100
 _INVISIBLE = "\t\r\f\v\x1a\ufeff\u200b\u200e\u200f\u2060\u2061"
 _LOOK_ALIKES = {"−–—‐‑": "-", "×·⋅∙∗": "*", "÷∕⁄": "/", "′’‘ʹʼ´`": "'", "←≐≔": "=", _INVISIBLE: " "}
 _PLAIN = {ord(character): plain for characters, plain in _LOOK_ALIKES.items() for character in characters}
-
-
-class Mistake(Exception):
-    """One thing wrong with a spec."""
-
-    def __init__(self, span: Span, message: str, fix: str) -> None:
-        self.diagnostic = Diagnostic(span, message, fix)
 
 
 class Text:
