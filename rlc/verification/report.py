@@ -2,9 +2,11 @@
 
 import math
 import shlex
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
+from rlc.mdp import Coding, Simulator
+from rlc.support.wording import counted
 from rlc.verification.cases import Case
 
 
@@ -54,7 +56,7 @@ class Report:
         return shlex.join([*self.command, "--only", finding.property])
 
     def __repr__(self) -> str:
-        count = f"{len(self.findings)} check{'s' * (len(self.findings) != 1)}"
+        count = counted(len(self.findings), "check")
         lines = [f"{self.name}: {count} passed" if self else f"{self.name}: {len(self.failures)} of {count} failed"]
         for finding in self.findings:
             cases = f"{finding.cases} case{'' if finding.cases == 1 else 's'}"
@@ -69,17 +71,23 @@ class Report:
         return "\n".join(lines)
 
     def as_dict(self) -> dict[str, Any]:
-        """Plain data for JSON, in which NaN and the infinities are text."""
+        """Plain data for JSON, in which NaN, the infinities, a simulator and its bins or tiles are text."""
         checks = [
-            asdict(finding)
+            _plain(finding)
             | {"passed": not finding.failure}
             | ({"replay": self.replay(finding)} if finding.failure else {})
             for finding in self.findings
         ]
-        return {"spec": self.name, "passed": self.passed, "checks": _plain(checks)}
+        return {"spec": self.name, "passed": self.passed, "checks": checks}
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Simulator):
+        return value.name
+    if isinstance(value, Coding):
+        return str(value)
+    if is_dataclass(value):
+        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, tuple) and hasattr(value, "_asdict"):

@@ -4,6 +4,7 @@ import json
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,7 +13,8 @@ import rlc
 from rlc.cli import main
 from rlc.reference import Learner
 from rlc.training.batch import Batch
-from rlc.verification import checks_of, training
+from rlc.verification import Report, checks_of, training
+from rlc.verification.comparison import Violation
 from rlc.verification.search import search
 
 WRONG_FUNCTION = """
@@ -200,6 +202,16 @@ def test_json_is_all_that_is_printed(project, capsys):
     [step] = right["checks"][0]["failure"]["case"]["steps"]
     assert step["truncated"] and not step["terminated"]
     assert "unknown target" in typo["error"]
+
+
+@pytest.mark.parametrize("spec", ["sarsa", "value_iteration"])
+def test_a_failure_of_any_check_is_json(spec):
+    def fail(case):
+        raise Violation("wrong")
+
+    findings = tuple(search(replace(check, test=fail), 1, 0, shrink=False) for check in checks_of(spec))
+    checks = json.loads(json.dumps(Report(spec, findings, ()).as_dict(), allow_nan=False))["checks"]
+    assert {check["failure"]["message"] for check in checks} == {"wrong"}
 
 
 def test_the_pytest_helper_gives_a_test_for_each_spec(project):
