@@ -176,6 +176,13 @@ class _Box:
             start = entry if table.initial is None else self.write("==", entry, self.write.number(table.initial))
             remarks = ("given", "unless it is given") if table.role == "input" else ("as below", "at first")
             yield Line(self.write("remark", start, remarks[table.initial is not None] + ranges))
+        if spec.tiling:
+            shared = (
+                f"Over tiles, a state's entry is the sum of one weight from each tiling ({spec.tiling.tilings} in all)."
+            )
+            yield self._say(f"{shared} A change to it is shared equally among those weights.")
+            if spec.spread:
+                yield self._say("The trace `E` has an entry for each weight, and a visit marks those of all its tiles.")
         if not spec.value_table:
             yield self._say("The values that are reported are")
             yield Line(self.write("==", "q(s, a)", self.show(spec.value, "a")))

@@ -3,13 +3,13 @@
 from rlc import ir
 from rlc.notation.equations import markdown_sections
 from rlc.notebook.markup import NO_MATHS, Bundle, escaped
-from rlc.project import configure, with_tiling
+from rlc.project import configure
 
 MAX_CHARACTERS = 20_000  # a browser takes seconds to typeset more
 
 
 def display_spec(spec: ir.Spec) -> Bundle:
-    configured = configure(with_tiling(spec, None))
+    configured = configure(spec)
     summary = f": {escaped(spec.summary)}" if spec.summary else ""
     parts = [f'<p class="{NO_MATHS}"><strong>{escaped(spec.name)}</strong>{summary}</p>']
     for section in markdown_sections(configured.spec, configured.numbers):

@@ -10,7 +10,7 @@ from scipy import stats
 import rlc
 from rlc.experiments.statistics import interval
 from rlc.notebook import results, specs
-from rlc.project import shipped_specs
+from rlc.project import configure, shipped_specs, with_tiling
 
 HOSTILE = r"<b>$x$ & *y* `z` \(w\) [a](b)"
 
@@ -29,6 +29,13 @@ def test_every_shipped_spec_shows_the_formulas_of_explain():
     for name in shipped_specs():
         formulas = [line for line in rlc.explain(name, latex=True).split("\n") if line.startswith("& ")]
         assert formulas == [line for line in markup(rlc.load(name)).split("\n") if line.startswith("& ")]
+
+
+def test_a_spec_over_tiles_says_so_and_keeps_its_wider_step_size():
+    tiled = with_tiling(rlc.load("sarsa_lambda"), rlc.Tiles(0, 1, (4,), tilings=3).tiling)
+    spec = configure(tiled, {"alpha": "linear(1.5, 0.1, 100, episode)"}).spec
+    for text in (markup(spec), rlc.explain(spec)):
+        assert "each tiling (3 in all)" in text and "an entry for each weight" in text
 
 
 def test_a_long_spec_is_cut_between_sections(monkeypatch):
