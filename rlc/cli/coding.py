@@ -29,11 +29,16 @@ def coding(arguments: Namespace) -> "Coding | None":
         return None
     from rlc.mdp.continuous import Bins, Tiles
 
-    ranges: dict[Any, tuple[float, float]] = {
-        int(i) if i.isdecimal() else i: ends for i, ends in options.ranges(arguments, "1=-3:3").items()
-    }
+    ranges = by_dimension(options.ranges(arguments, "1=-3:3"))
     low, high = ({dimension: ends[side] for dimension, ends in ranges.items()} or None for side in (0, 1))
-    return Bins(low, high, bins) if tiles is None else Tiles(low, high, tiles, *[tilings] * (tilings is not None))
+    if tiles is None:
+        return Bins(low, high, bins)
+    return Tiles(low, high, tiles) if tilings is None else Tiles(low, high, tiles, tilings)
+
+
+def by_dimension(given: dict[str, Any]) -> dict[Any, Any]:
+    """With numbers as keys. Any other key stays text, to be refused where it is used."""
+    return {int(key) if key.isdecimal() else key: value for key, value in given.items()}
 
 
 def _counts(text: str) -> int | tuple[int, ...]:

@@ -46,8 +46,10 @@ def run(arguments: Namespace) -> int:
         from rlc.support.outputs import check_apart
         from rlc.support.spreadsheets import check_frame_path
 
-        for path in (path for path in arguments.models if path.lower().endswith((".csv", ".tsv", ".parquet", ".xlsx"))):
-            raise InputError(f"{path} stands where a model should: give one trial file, last, with all the subjects")
+        for path in arguments.models:
+            if path.lower().endswith((".csv", ".tsv", ".parquet", ".xlsx")):
+                fix = "give one trial file, last, with all the subjects"
+                raise InputError(f"{path} stands where a model should: {fix}")
         outputs = {"--out": arguments.out, "--trials": arguments.trials}
         specs = [load(model).path for model in arguments.models]
         inputs = [arguments.data, *specs, *options.settings(arguments).values()]
@@ -59,7 +61,7 @@ def run(arguments: Namespace) -> int:
         )
         found.to_csv(arguments.out, arguments.trials)
     if arguments.json:
-        names = ["comparison", "table"] + ["group"] * arguments.hierarchical
+        names = ["comparison", "table", "group"] if arguments.hierarchical else ["comparison", "table"]
         frames = {name: getattr(found, name).to_dict("records") for name in names}
         options.print_json({"actions": found.actions, "states": found.states, **frames})
     else:
@@ -94,11 +96,12 @@ def _coding(arguments: Namespace) -> dict[str, Any]:
 def _report(found: "Estimates") -> None:
     table, data = found.table, found.data
     counts = f"{counted(len(data.bounds) - 1, 'subject')}, {counted(len(data.steps), 'choice')}"
-    print(f"{data.name}: {counts}" + f", {counted(data.missed, 'missed trial')}" * bool(data.missed))
+    missed = f", {counted(data.missed, 'missed trial')}" if data.missed else ""
+    print(f"{data.name}: {counts}{missed}")
     for word, labels in (("Actions", found.actions), ("States", found.states)):
         if len(labels) > 1:
             listed = ", ".join("(no column)" if label is None else repr(label) for label in labels[:20])
-            print(f"{word}, numbered from 0: {listed}{', ...' * (len(labels) > 20)}")
+            print(f"{word}, numbered from 0: {listed}{', ...' if len(labels) > 20 else ''}")
     print()
     print_frame(found.comparison.drop(columns=[] if len(found.fits) > 1 else ["best_for", "difference"]))
     if has_free := any(found.free.values()):
@@ -112,6 +115,7 @@ def _report(found: "Estimates") -> None:
     for _, row in failed[:_SHOWN_FAILURES].iterrows():
         subject = ", ".join(f"{title} {row[title]!r}" for title in data.subjects) or "the subject"
         notes.append(f"{row['model']} could not be fitted to {subject}: {row['failure']}")
-    notes += [f"... and {len(failed) - _SHOWN_FAILURES:,} more fits failed."] * (len(failed) > _SHOWN_FAILURES)
+    if len(failed) > _SHOWN_FAILURES:
+        notes.append(f"... and {len(failed) - _SHOWN_FAILURES:,} more fits failed.")
     if notes:
         print("", *notes, sep="\n")

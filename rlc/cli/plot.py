@@ -4,6 +4,7 @@ import math
 from argparse import ArgumentParser, Namespace
 
 from rlc.cli import options
+from rlc.cli.coding import by_dimension
 from rlc.cli.status import DONE
 from rlc.cli.terminal import working
 from rlc.experiments.datasets import to_dataset
@@ -58,9 +59,7 @@ def run(arguments: Namespace) -> int:
         elif kind == "sensitivity":
             charts.plot_sensitivity(design, rows, path, measure, arguments.parameter, ylim)
         else:
-            held = {
-                int(i) if i.isdecimal() else i: x for i, x in options.named_values("--at", arguments.at or ()).items()
-            }
+            held = by_dimension(options.named_values("--at", arguments.at or ()))
             plane = Plane.of(
                 design, arguments.dimensions, held, [row.summary.mean("q") for row in rows if design.states]
             )

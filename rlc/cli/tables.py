@@ -54,7 +54,7 @@ def _titles(design: Design) -> dict[str, str]:
     """Of the measures that the table shows."""
     titles = {name: measure_title(design, name) for name in RANKED if design.measures.get(name) == ()}
     for name, measure in design.record_measures.items():
-        titles[measure] = "recorded " * (name in titles) + measure_title(design, name)
+        titles[measure] = ("recorded " if name in titles else "") + measure_title(design, name)
     return titles | ({"steps": "steps"} if design.until_stable else {})
 
 

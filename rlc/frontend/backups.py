@@ -82,16 +82,20 @@ def _added(node: ir.Node) -> list[ir.Node]:
 
 
 class _Flow:
+    """Which values of an update hold the reward, the discount or a value of s' already."""
+
     def __init__(self, update: ir.Block) -> None:
         self._nodes = list(ir.walk(update))
         self._rewarded: set[int] = set()  # the lets that add r
         self._discounted: set[int] = set()
         self._onward: set[int] = set()  # those that look at s'
         for let in (node for node in self._nodes if isinstance(node, ir.Let)):
-            tests = (self._rewarded, self.adds_reward), (self._discounted, self.is_discounted)
-            for found, test in (*tests, (self._onward, self._looks_on)):
-                if test(let.value):
-                    found.add(let.number)
+            if self.adds_reward(let.value):
+                self._rewarded.add(let.number)
+            if self.is_discounted(let.value):
+                self._discounted.add(let.number)
+            if self._looks_on(let.value):
+                self._onward.add(let.number)
 
     def _inside(self, node: ir.Node) -> list[ir.Node]:
         """The terms that a value adds up, in any branch."""

@@ -1,6 +1,6 @@
 """A spec's declarations to a whole algorithm or solver."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Literal, TypedDict
@@ -150,28 +150,26 @@ class _Checker:
         for moment in self.names.declared.hooks:
             with self.report.collecting():
                 hooks[moment] = self._hook(moment)
-        on_run, begin, end = hooks.values()
+        on_run, begin, end = hooks["run"], hooks["episode start"], hooks["episode end"]
         estimates_return = update is None or value is None or self._estimates_return(value, update, [begin, end])
         with self.report.collecting():
             planning = self._planning() if self.clauses.planning and not self.clauses.delayed else None
         with self.report.collecting():
             returns = self._returns(estimates_return, update or ()) if self.clauses.delayed else None
-        q0_table, stored, parts = None, None, [*(update or ()), *begin, *end]
+        q0_table = stored = None
+        rule = (*(update or ()), *begin, *end)
         if not self.report.diagnostics:
             assert value is not None and choice is not None
-            if self._is_strategy(choice, tuple(parts), on_run):
+            if self._is_strategy(choice, rule, on_run):
                 value, estimates_return = self._probabilities_of_strategy(choice), False
                 q0_table = ir.Table("Q", (ir.STATES, ir.ACTIONS), role="unused")
             else:
-                q0_table = self._q0_table(value, (*parts, *(planning.update if planning else ())))
-            stored = self._steps([*parts, *([returns.bootstrap] if returns else [])], end)
-        sections = [*parts, *on_run, value, choice, *(vars(planning).values() if planning else ())]
-        sections += vars(returns).values() if returns else ()
-        if max(map(_nested_loops, _nodes_in(sections)), default=0) > MAX_NESTED_LOOPS:
+                q0_table = self._q0_table(value, (*rule, *(planning.update if planning else ())))
+            stored = self._steps([*rule, *([returns.bootstrap] if returns else [])], end)
+        nodes = [*rule, *on_run, *filter(None, (value, choice)), *_nodes_of(planning), *_nodes_of(returns)]
+        if max(map(_nested_loops, nodes), default=0) > MAX_NESTED_LOOPS:
             raise Mistake(self.at.span, f"loops lie more than {MAX_NESTED_LOOPS} deep", "keep partial sums in a table")
-        start = computed_starts(
-            self.names, {name for node in _nodes_in(sections) for name in ir.tables_read(node)}, q0_table
-        )
+        start = computed_starts(self.names, {name for node in nodes for name in ir.tables_read(node)}, q0_table)
         common = self._common()
         assert update is not None and value is not None and choice is not None and q0_table is not None
         spec = ir.Algorithm(
@@ -384,8 +382,10 @@ def _error(update: ir.Block) -> ir.LetVar | ir.Cell | None:
     return None
 
 
-def _nodes_in(sections: Iterable[object]) -> list[ir.Node]:
-    parts = [part for section in sections for part in (section if isinstance(section, tuple) else [section])]
+def _nodes_of(section: ir.Planning | ir.Returns | None) -> list[ir.Node]:
+    """Its expressions and statements."""
+    fields = vars(section).values() if section else ()
+    parts = [part for field in fields for part in (field if isinstance(field, tuple) else [field])]
     return [part for part in parts if isinstance(part, ir.Node)]
 
 

@@ -148,6 +148,7 @@ class Claims:
         if not (3 if "terminated" in flags else 4) <= len(texts) <= 5:
             fix = "write step (s, a, r, s'), with a' after s' if it is needed, and then `terminated` or `truncated`"
             raise Mistake(fact.span, "this is not a transition", fix)
-        s, a, *after = map(self._index, texts[:2] + texts[3:])
-        s_next, a_next = after[0] if after else 0, after[1] if after[1:] else None
+        s, a = self._index(texts[0]), self._index(texts[1])
+        s_next = self._index(texts[3]) if len(texts) > 3 else 0
+        a_next = self._index(texts[4]) if len(texts) > 4 else None
         return ir.Transition(s, a, self._finite(texts[2]), s_next, a_next, "terminated" in flags, "truncated" in flags)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from rlc.frontend.declarations import Declarations
-from rlc.frontend.mistakes import Mistake, Report
+from rlc.frontend.mistakes import Report
 from rlc.frontend.parser import Syntax
 from rlc.frontend.text import spell
-from rlc.support.diagnostics import suggest
+from rlc.support.diagnostics import Diagnostic, suggest
 
 OPTIONS = {
     "target": ("first visit", "every visit"),
@@ -60,12 +60,12 @@ class Clauses:
         return f"double {word}" if self.double else word
 
     def _refuse(self, at: Syntax, message: str, fix: str) -> None:
-        self._report.diagnostics.append(Mistake(at.span, message, fix).diagnostic)
+        self._report.diagnostics.append(Diagnostic(at.span, message, fix))
 
     def _read(self, name: str, at: Syntax) -> Clause:
         _, double, body, under, *listed = at.parts
-        for extra in (double, under) if name != "target" else ():
-            if extra:
+        for extra in (double, under):
+            if extra and name != "target":
                 self._refuse(extra, f"only a target takes '{extra.word.split()[0]}'", "move it to the target clause")
         if body is None and not double and name not in ("planning", "lookahead"):
             self._refuse(at, f"the {name} clause is empty", f"say what the {name} is, or remove the line")
@@ -113,9 +113,10 @@ class Clauses:
             self._refuse(
                 untried, "a made-up outcome would stay in the counts for good", "add the option `last outcome`"
             )
-        for option in self.plan_options.keys() - {"replay", "bonus"} if "replay" in self.plan_options else ():
-            message = f"'{option}' is an option of a model, and a replay buffer takes the model's place"
-            self._refuse(self.plan_options[option], message, "keep one of the two")
+        if "replay" in self.plan_options:
+            for option in self.plan_options.keys() - {"replay", "bonus"}:
+                message = f"'{option}' is an option of a model, and a replay buffer takes the model's place"
+                self._refuse(self.plan_options[option], message, "keep one of the two")
         if self.solve:
             learning = [self.trace, self.planning, self.lookahead, self.value]
             extras = [clause.at for clause in learning if clause] + [*self._blocks, target and target.double]

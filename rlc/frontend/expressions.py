@@ -1,5 +1,6 @@
 """Syntax to typed expressions: operators, calls and indexing. `names` says what a name means."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -112,7 +113,7 @@ class Expressions(ABC):
 
     def constant(self, at: Syntax) -> float:
         value = algebra.fold(self.single_number(at, Scope(CONSTANT, {})), {}) if is_constant(at) else None
-        if value is None or value != value:
+        if value is None or math.isnan(value):
             raise Mistake(at.span, "a plain number is needed here", "write a number, such as 0.5 or 1/3")
         return value
 
@@ -207,7 +208,7 @@ def _binary(name: str, operands: list[Expr], texts: list[Syntax], at: Syntax, sc
     same_state(operands, at)
     if name in ("and", "or"):
         return algebra.op(name, *map(condition, operands, texts), kind=Kind.FLAG)
-    if name in "+-*/%^":
+    if name in ("+", "-", "*", "/", "%", "^"):
         return algebra.op(name, *map(number, operands, texts))
     kinds = {operand.kind for operand in operands}
     if len(kinds) == 1 and (name in ("==", "!=") or kinds != {Kind.FLAG}):

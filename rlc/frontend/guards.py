@@ -138,7 +138,6 @@ def _makes_nan(value: Expr, lets: Mapping[int, Expr]) -> bool:
 
 
 def _is_learned(value: Expr) -> bool:
-    return any(isinstance(node, ir.LetVar) for node in ir.walk([value])) or not ir.tables_read(value) <= {
-        *CLOCKS,
-        ir.TIME,
-    }
+    """Whether it may rest on more than the clocks."""
+    reads_a_let = any(isinstance(node, ir.LetVar) for node in ir.walk([value]))
+    return reads_a_let or bool(ir.tables_read(value) - {*CLOCKS, ir.TIME})

@@ -132,9 +132,11 @@ class Names(Expressions):
             raise Reported
         self.spend(at, local.value.size // 10)
         if local.value.over and local.writes_before is not None:
-            for table in ir.tables_read(local.value) & set(scope.gathered.writes[local.writes_before :]):
+            changed = ir.tables_read(local.value) & set(scope.gathered.writes[local.writes_before :])
+            if changed:
+                message = f"the row '{at.text}' reads {min(changed)}, which the update has changed since"
                 fix = "use the row before that line, or name the single values that you need with `let`"
-                raise Mistake(at.span, f"the row '{at.text}' reads {table}, which the update has changed since", fix)
+                raise Mistake(at.span, message, fix)
         return local.value
 
     def _definition(self, name: str, own: bool, at: Syntax, scope: Scope) -> Expr:
@@ -183,9 +185,10 @@ class Names(Expressions):
                 return ir.Read(name, (scope.input("s", at.span, name),))
             case "pair_visits":
                 learner = scope.gathered.learner
-                if self.clauses.double and pair() and not learner:
+                s, a = pair()
+                if self.clauses.double and not learner:
                     raise Mistake(at.span, "under `double`, only an update knows whose pair_visits", "keep a count")
-                visits = ir.Read(name, (learner, *pair()) if learner else pair())
+                visits = ir.Read(name, (learner, s, a) if learner else (s, a))
                 return algebra.op("max", visits, ir.ONE) if scope.gathered.changes == "tables" else visits
             case "tau" if self.clauses.planning:
                 return algebra.op("-", ir.Read("step"), ir.Read(ir.LAST_TRIED, pair()))
@@ -280,7 +283,8 @@ class Names(Expressions):
 
     def state_row(self, name: str, state: Expr, at: Syntax, scope: Scope) -> Expr:
         """The row `value`, `mu` or `pi` at a state."""
-        place, learner = "a value" if name == "value" else "a policy", None if name == "mu" else scope.learner
+        place = "a value" if name == "value" else "a policy"
+        learner = None if name == "mu" else scope.learner
         inner = replace(
             scope.inside(f"{name}[s]", at), place=place, inputs={"s": state}, learner=learner, in_block=False
         )

@@ -40,16 +40,16 @@ def check_course(
     """A schedule may run steadily out of its range, and is then held. It may not jump out, explode, or end outside."""
     second, late, later = map(_course(value, numbers), (1, _LATE, 2 * _LATE))
 
-    def is_outside(x: float) -> bool:
+    def is_out_of_range(x: float) -> bool:
         return x < parameter.low - _ROUNDING or x > parameter.high + _ROUNDING
 
     if second is None or late is None or later is None:
         return
-    if math.isfinite(late) and math.isclose(late, later, rel_tol=1e-3) and is_outside(late):
+    if math.isfinite(late) and math.isclose(late, later, rel_tol=1e-3) and is_out_of_range(late):
         fate = f"ends at {late:g}"
-    elif is_outside(second) and not may_start_outside:
+    elif is_out_of_range(second) and not may_start_outside:
         fate = f"is {second:g} after one tick"
-    elif math.isinf(late) and is_outside(late) and not parameter.whole:
+    elif math.isinf(late) and is_out_of_range(late) and not parameter.whole:
         fate = "grows without bound"
     else:
         return

@@ -61,16 +61,14 @@ class Spreading:
 
     def _over_all_entries(self, entry: ir.Read, operator: str, amount: Expr, axes: int) -> list[ir.Statement]:
         assert self._table is not None
-        change, *member = lets = [
-            self._scope.gathered.let("change", amount),
-            *(self._scope.gathered.let("member", index) for index in entry.index[:-axes]),
-        ]
+        change = self._scope.gathered.let("change", amount)
+        member = [self._scope.gathered.let("member", index) for index in entry.index[:-axes]]
 
         def spread(*place: Expr) -> ir.Statement:
             target = ir.Read(entry.table, (*(let.variable for let in member), *place))
             return ir.Assign(target, operator, algebra.op("*", change.variable, ir.Read("E", place)))
 
-        return [*lets, each_entry(self._names, self._table.axes, spread)]
+        return [change, *member, each_entry(self._names, self._table.axes, spread)]
 
     def around(self, body: ir.Block) -> ir.Block:
         """A plain trace is marked before the update's first statement, and decays after its last."""

@@ -83,4 +83,4 @@ def spell(name: str) -> str:
 
 def parameter_name(name: str) -> str:
     """A parameter's name as a caller gives it, where `lambda_` stands for Python's keyword."""
-    return spell(unicodedata.normalize("NFKC", name)).strip().replace("lambda_", "lambda", name == "lambda_")
+    return "lambda" if name == "lambda_" else spell(unicodedata.normalize("NFKC", name)).strip()

@@ -14,7 +14,6 @@ from rlc.ir.expressions import (
     S_NEXT,
     TERMINATED,
     TRUE,
-    TRUNCATED,
     ZERO,
     A,
     At,

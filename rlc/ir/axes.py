@@ -57,8 +57,11 @@ class Size:
 
     def spelled(self, spell: Callable[[str], str]) -> str:
         """As Python, with each symbol as `spell` gives it."""
-        products = [[str(n)] * (n != 1 or not symbols) + [*map(spell, symbols)] for n, symbols in self.terms]
-        return " + ".join(" * ".join(factors) for factors in products).replace("+ -", "- ") or "0"
+        products = []
+        for number, symbols in self.terms:
+            coefficient = [] if number == 1 and symbols else [str(number)]
+            products.append(" * ".join([*coefficient, *map(spell, symbols)]))
+        return " + ".join(products).replace("+ -", "- ") or "0"
 
     def __str__(self) -> str:
         return self.spelled(lambda symbol: symbol.removeprefix(_PARAMETER))

@@ -46,7 +46,7 @@ class Routine(Node):
         """Numbers for further lets."""
         return count(1 + max((node.number for node in walk(self.body) if isinstance(node, Let)), default=0))
 
-    def without_idle_lets(self, may_go: Callable[[Let], bool] = bool) -> "Routine":
+    def without_idle_lets(self, may_go: Callable[[Let], bool] = lambda let: True) -> "Routine":
         """The routine without the lets that nothing reads, among those that `may_go`."""
         read = {node.number for node in walk(self.results) if isinstance(node, LetVar)}
 

@@ -61,7 +61,8 @@ class Tiling:
         groups = [range(1)]
         for i in range(1, len(self.counts)):
             is_small = self.tilings * math.prod(self.cell_counts[groups[-1].start : i + 1]) <= _MOST_LOOKED_UP
-            groups[-1:] = [range(groups[-1].start, i + 1)] if is_small else [groups[-1], range(i, i + 1)]
+            start = groups.pop().start if is_small else i
+            groups.append(range(start, i + 1))
         return groups
 
     def tiles(self, cell: int) -> list[int]:

@@ -145,7 +145,7 @@ class _Box:
             text = write("==", write.name(p.name), write.number(self.numbers[p.name]))
             interval = write("inline", self._interval(p.low, p.high, p.low_open, p.high_open))
             bounded = math.isfinite(p.low) or math.isfinite(p.high)
-            remarks = [f"in {interval}"] * bounded
+            remarks = [f"in {interval}"] if bounded else []
             remarks += [f"with the prior {p.prior.law}({p.prior.first:g}, {p.prior.second:g})"] if p.prior else []
             yield Line(write("remark", text, ", ".join(remarks)) if remarks else text)
         shown: set[str] = set()
@@ -173,9 +173,12 @@ class _Box:
                 for letter, axis in zip(letters, table.axes, strict=True)
                 if axis.is_range
             )
-            start = entry if table.initial is None else self.write("==", entry, self.write.number(table.initial))
-            remarks = ("given", "unless it is given") if table.role == "input" else ("as below", "at first")
-            yield Line(self.write("remark", start, remarks[table.initial is not None] + ranges))
+            if table.initial is None:
+                start, remark = entry, "given" if table.role == "input" else "as below"
+            else:
+                start = self.write("==", entry, self.write.number(table.initial))
+                remark = "unless it is given" if table.role == "input" else "at first"
+            yield Line(self.write("remark", start, remark + ranges))
         if spec.tiling:
             shared = (
                 f"Over tiles, a state's entry is the sum of one weight from each tiling ({spec.tiling.tilings} in all)."

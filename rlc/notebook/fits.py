@@ -15,13 +15,13 @@ def display_fit(fit: Fit) -> Bundle:
     )
     title = f"{fit.agent.algorithm.name} on {counted(len(fit.errors), 'row')} in {counted(fit.episodes, 'episode')}"
     pairs = table(("state", "action", "q", "count", ""), rows, fit.n_pairs)
-    return page(title, settings(fit.agent.settings), pairs, note("The values diverged." * fit.diverged))
+    return page(title, settings(fit.agent.settings), pairs, note("The values diverged." if fit.diverged else ""))
 
 
 def display_estimates(found: Estimates) -> Bundle:
     data, failed = found.data, sum(len(fits.failures) - fits.failures.count("") for fits in found.fits.values())
     title = f"{data.name}: {counted(len(data.bounds) - 1, 'subject')}, {counted(len(data.steps), 'choice')}"
-    failures = f"{counted(failed, 'fit')} failed: its column `failure` says why." * bool(failed)
+    failures = f"{counted(failed, 'fit')} failed: its column `failure` says why." if failed else ""
     tables = frame(found.comparison), frame(found.group if found.is_hierarchical else found.summary)
     return page(title, *tables, note("`.table` has each subject's estimates.", failures))
 

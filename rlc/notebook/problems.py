@@ -20,8 +20,8 @@ def display_problem(problem: Problem) -> Bundle:
         return page(problem.name, table(("player", "states", "actions"), rows), limit)
     changes = note(
         f"It changes after step {', '.join(f'{step:,}' for step in problem.changes[:10])}." if problem.changes else "",
-        "It differs from run to run." * problem.differs_by_run,
-        "It is stepped live, from Python." * problem.live,
+        "It differs from run to run." if problem.differs_by_run else "",
+        "It is stepped live, from Python." if problem.live else "",
     )
     return page(problem.name, table(("states", "actions"), [_sizes(problem)]), _map(problem), limit, changes)
 

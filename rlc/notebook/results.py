@@ -55,9 +55,9 @@ def _means(whole: Result, diverged: np.ndarray, further: Arrays) -> dict[str, st
 
 def _notes(result: Result, diverged: np.ndarray, runs: int) -> str:
     return note(
-        f"These are the means of the first {counted(runs, 'run')}." * (runs < len(diverged)),
-        "± gives the 95% confidence interval of the mean." * (runs > 1),
+        f"These are the means of the first {counted(runs, 'run')}." if runs < len(diverged) else "",
+        "± gives the 95% confidence interval of the mean." if runs > 1 else "",
         "Final is the last tenth of training.",
-        "A run that became stable has stopped there." * bool(result.job.until_stable),
-        "Diverged runs are left out." * bool(diverged.any()),
+        "A run that became stable has stopped there." if result.job.until_stable else "",
+        "Diverged runs are left out." if diverged.any() else "",
     )

@@ -33,8 +33,9 @@ def of_one_clock(nodes: Iterable[ir.Node], clocks: Collection[str], varying: Col
     found: dict[Expr, ir.Read] = {}
     for node in nodes:
         if isinstance(node, ir.Op | ir.If) and node.kind is Kind.NUMBER and not node.over:
-            clock, *others = {*_changing(node, varying)} or [None]
-            if isinstance(clock, ir.Read) and clock.table in clocks and not others:
+            sources = set(_changing(node, varying))
+            clock = sources.pop() if len(sources) == 1 else None
+            if isinstance(clock, ir.Read) and clock.table in clocks:
                 found[node] = clock
                 continue
         found |= of_one_clock(node.children, clocks, varying)

@@ -43,7 +43,8 @@ class Trace:
 
     def catch_up(self) -> ir.Block:
         """Fold in all that was put off. The trace decays once, with the last member."""
-        *others, last = members = self._members()
+        members = self._members()
+        *others, last = members
         folds = [ir.Fold(self.table.name, k, Read(CHANGE, k), ir.ONE) for k in others]
         folds.append(ir.Fold(self.table.name, last, Read(CHANGE, last), _DECAY))
         return (*folds, ir.Assign(_DECAY, "", ir.ONE), *(ir.Assign(Read(CHANGE, k), "", ir.ZERO) for k in members))
@@ -94,10 +95,8 @@ class Trace:
         mark = Op("/", (self._true(spread.mark), _DECAY)) if self.is_deferred else self._true(spread.mark)
         # All three are evaluated before anything changes.
         chosen = [ir.Let("member", next(numbers), index) for index in member]
-        change, marked = (
-            ir.Let("change", next(numbers), self._true(spread.amount)),
-            ir.Let("marked", next(numbers), mark),
-        )
+        change = ir.Let("change", next(numbers), self._true(spread.amount))
+        marked = ir.Let("marked", next(numbers), mark)
         yield from (*chosen, change)
         member, marking = tuple(let.variable for let in chosen), tuple(self._marking(place, marked, spread.clears))
         yield from [ir.For(spread.tilings, marking)] if spread.tilings else marking

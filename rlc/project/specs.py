@@ -160,9 +160,10 @@ def configure(algorithm: SpecSource, params: Params | None = None) -> Configured
     }
     spec = _with_settings(spec, texts)
     # The course of a schedule is checked with the numbers that it will really have.
-    inputs = [name for name in given.keys() & spec.read_by_schedules if given[name] != spec.defaults[name]]
-    _with_settings(spec, {name: _as_text(name, given[name]) for name in inputs if name not in texts})
-    for name in given.keys() - spec.defaults.keys():
+    changed = [name for name in given.keys() & spec.read_by_schedules if given[name] != spec.defaults[name]]
+    _with_settings(spec, {name: _as_text(name, given[name]) for name in changed if name not in texts})
+    if unknown := given.keys() - spec.defaults.keys():
+        name = min(unknown)
         raise InputError(f"{spec.name} has no parameter '{name}': {suggest(name, [*spec.defaults, *spec.inputs])}")
     numbers = {}
     for parameter in spec.parameters:

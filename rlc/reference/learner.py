@@ -88,7 +88,8 @@ class Learner:
             self.arrive(s_next)
             if self.algorithm.needs_next_action and a_next is None:
                 here, self.actions = self.actions, self.next_actions
-                a_next, self.actions = self.choose(s_next, is_next=True), here
+                a_next = self.choose(s_next, is_next=True)
+                self.actions = here
         self.variables = transition(s, a, r, s_next, terminated, truncated, a_next)
         if self.algorithm.steps:
             columns = self.algorithm.steps.columns
@@ -104,16 +105,16 @@ class Learner:
                     self.model.record(s, b, 0.0, s, False)
             (self.replay or self.model).record(s, a, r, s_next, terminated)
             steps = int(self.evaluate(planning.steps, self.variables))
-            (self._sweep if planning.priority else self._plan)(planning, (s, a), steps)
+            if planning.priority:
+                self._sweep(planning, (s, a), steps)
+            else:
+                for _ in range(steps):
+                    self._imagine(planning, *(self.replay or self.model).draw(self.words()))
         if terminated or truncated:
             self.run(self.algorithm.end, transition(s, a, r, s_next, terminated, truncated, a_next))
             self.steps = []
         self.run(self.algorithm.tick, self.variables)
         return a_next if self.algorithm.needs_next_action and not terminated else None
-
-    def _plan(self, planning: ir.Planning, _: Pair, steps: int) -> None:
-        for _step in range(steps):
-            self._imagine(planning, *(self.replay or self.model).draw(self.words()))
 
     def _imagine(self, planning: ir.Planning, s: int, a: int, r: float, s_next: int, terminated: bool) -> None:
         a_next = self.choose(s_next) if not terminated and planning.needs_next_action else None
@@ -142,7 +143,8 @@ class Learner:
         if not ended and (returns.steps is None or len(self.held) < self.evaluate(returns.steps, inputs)):
             return
         due = list(zip(self.held, self.returns_of([r for _, _, r in self.held], inputs), strict=True))
-        first = self.tables.get(ir.TIME, {(): 0.0})[()] + 1 - len(due)
+        time = self.tables[ir.TIME][()] if ir.TIME in self.tables else 0.0
+        first = time + 1 - len(due)
         due, self.held = (due, []) if ended else (due[:1], self.held[1:])
         updated: set[object] = set()
         for later, ((s, a, _), G) in enumerate(due):
@@ -156,7 +158,10 @@ class Learner:
         returns = self.algorithm.returns
         assert returns is not None
         gamma, G = self.evaluate(returns.gamma, last), self.evaluate(returns.bootstrap, last)
-        backwards = [G := r + gamma * G for r in reversed(rewards)]
+        backwards = []
+        for r in reversed(rewards):
+            G = r + gamma * G
+            backwards.append(G)
         return backwards[::-1]
 
     def evaluate(self, expr: ir.Expr, variables: Variables) -> Any:

@@ -87,5 +87,8 @@ def beta(word: int, first: float, second: float) -> float:
 
 LAWS: dict[str, Callable[..., float]] = {
     "index": lambda word, bound: below(bound, low(word)),
-    **{law.__name__: law for law in (uniform, normal, gamma, beta)},
+    "uniform": uniform,
+    "normal": normal,
+    "gamma": gamma,
+    "beta": beta,
 }

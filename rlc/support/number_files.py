@@ -8,6 +8,7 @@ import numpy as np
 
 from rlc.support.diagnostics import InputError
 from rlc.support.tables.formats import FOREIGN_FORMATS
+from rlc.support.wording import counted
 
 
 def read_numbers(path: Path, shape: tuple[int, ...], what: str) -> np.ndarray:
@@ -58,5 +59,4 @@ def _fitted(path: Path, array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray
 
 
 def _described(shape: tuple[int, ...]) -> str:
-    count = math.prod(shape)
-    return f"{count:,} number{'s' * (count != 1)} in the shape {shape}"
+    return f"{counted(math.prod(shape), 'number')} in the shape {shape}"

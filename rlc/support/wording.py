@@ -1,5 +1,7 @@
 """Wording that reports share."""
 
+import math
+
 
 def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
@@ -8,5 +10,7 @@ def counted(count: int, noun: str) -> str:
 def cell_text(value: object) -> str:
     """A value in a table: a short number, or text on one line."""
     if isinstance(value, float):
-        return "-" if value != value else f"{value:,.1f}" if abs(value) >= 100 else f"{value:.3g}"
+        if math.isnan(value):
+            return "-"
+        return f"{value:,.1f}" if abs(value) >= 100 else f"{value:.3g}"
     return str(value) if str(value).isprintable() else repr(value)

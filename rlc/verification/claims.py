@@ -138,7 +138,8 @@ def _walk(algorithm: ir.Algorithm, example: ir.Example) -> Walk:
 def _after(algorithm: ir.Algorithm, example: ir.Example, walk: Walk, seed: int) -> Learner:
     learner = walk.learner(algorithm, seed, starts=False)
     for entry in (*example.given, *example.expected):
-        for index in dict(_cells(entry)).keys() - learner.tables[entry.table].keys():
+        if outside := dict(_cells(entry)).keys() - learner.tables[entry.table].keys():
+            index = min(outside)
             raise Violation(f"the example has {spell_entry(entry.table, index)}, which is past the end of that table")
     try:
         _give(learner, example)  # a start may read an input
@@ -161,7 +162,7 @@ def _give(learner: Learner, example: ir.Example) -> None:
 def _works_out(algorithm: ir.Algorithm, example: ir.Example, walk: Walk) -> None:
     """Each expected value is reached whatever is drawn: by the entry itself, or by its mean over an ensemble."""
     learners = [_after(algorithm, example, walk, 0)]
-    if vars(learners[0].words)["position"] != 0:
+    if vars(learners[0].words)["position"] != 0:  # it has drawn
         learners += [_after(algorithm, example, walk, seed) for seed in range(1, EXAMPLE_DRAWS)]
     for entry in example.expected:
         tables = [learner.tables[entry.table] for learner in learners]

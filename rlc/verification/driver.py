@@ -24,7 +24,7 @@ from rlc.verification.strategies import MOST_ACTIONS, MOST_STATES, Fixed
 
 EXAMPLES, MAX_EXAMPLES = 100, 10**6
 MAX_SIMULATOR_PAIRS = MAX_ENTRIES = 100_000
-PROPERTIES: tuple[str, ...] = (
+PROPERTIES = (
     "claims",
     "function",
     "kernel",
@@ -34,8 +34,9 @@ PROPERTIES: tuple[str, ...] = (
     "bounds",
     "train",
     "finite",
+    "tiles",
+    "solution",
 )
-PROPERTIES += ("tiles", "solution")
 
 
 def checks_of(
@@ -63,7 +64,7 @@ def checks_of(
 
 
 def _constant_inputs(configured: Configured) -> Fixed:
-    for name in (name for name, values in configured.inputs.items() if not isinstance(values, Real)):
+    if name := next((name for name, values in configured.inputs.items() if not isinstance(values, Real)), None):
         raise InputError(f"verify makes up its own problems, and {name} for each: leave it out, or give one number")
     return {name: float(value) for name, value in configured.inputs.items()}
 
@@ -114,7 +115,8 @@ def verify(
     """
     examples, seed = whole("examples", examples, 1, MAX_EXAMPLES), whole("seed", seed, 0, MAX_SEED)
     wanted = {only} if isinstance(only, str) else set(only)
-    for name in wanted - set(PROPERTIES):
+    if unknown := wanted - set(PROPERTIES):
+        name = min(unknown, key=str)
         raise InputError(f"there is no property '{name}': {suggest(name, PROPERTIES)}")
     if "function" in wanted and against is None:
         raise InputError("there is no function to compare with: give one with against= (--against)")

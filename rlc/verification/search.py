@@ -1,5 +1,6 @@
 """Looking for the simplest case that breaks a property."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -58,22 +59,24 @@ def _storing_in_cache() -> Iterator[None]:
 
 @_storing_in_cache()
 def search(check: Check, examples: int, seed: int, shrink: bool = True) -> Finding:
-    failures: list[tuple[Case, Violation]] = []
+    simplest: Failure | None = None
     tried = 0
 
     def fails(case: Case) -> bool:
-        nonlocal tried
-        tried += not failures
+        nonlocal simplest, tried
+        if simplest is None:
+            tried += 1
         try:
             with suppress(FaultError), at_step(None):  # a case in which the spec stops with an error is over
                 check.test(case)
-        except Violation as violation:
-            failures[:] = [(case.until(violation.step), violation)]  # Hypothesis ends on the simplest
+        except Violation as broken:  # Hypothesis ends on the simplest
+            case = case.until(broken.step)
+            simplest = Failure(str(broken), broken.entry, broken.found, broken.expected, broken.step, case)
             return True
         return False
 
     options = settings(
-        max_examples=-(-examples // check.cost),
+        max_examples=math.ceil(examples / check.cost),
         phases=[Phase.generate, Phase.shrink] if shrink else [Phase.generate],
         database=None,
         deadline=None,
@@ -83,9 +86,6 @@ def search(check: Check, examples: int, seed: int, shrink: bool = True) -> Findi
     )
     with suppress(NoSuchExample, Flaky):  # a user's function may fail on one try and pass on the next
         find(check.cases, fails, settings=options, random=Random(f"{seed} {check.property} {check.about}"))
-    while shrink and failures and any(map(fails, failures[0][0].smaller())):
+    while shrink and simplest and any(map(fails, simplest.case.smaller())):
         continue
-    failure = None
-    for case, broken in failures:
-        failure = Failure(str(broken), broken.entry, broken.found, broken.expected, broken.step, case)
-    return Finding(check.property, check.about, tried, failure)
+    return Finding(check.property, check.about, tried, simplest)

@@ -1,7 +1,7 @@
 """The properties of a solver spec."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -47,7 +47,7 @@ def _solved(solver: ir.Solver, problem: Problem) -> None:
     """A target that is no contraction may have no solution, and saying so is right."""
     built = kernels(solver, Variant("solver"), "checked")
     keywords = {built.program.spellings[name]: value for name, value in problem.params.items()}
-    with suppress(*([] if solver.is_greedy else [ValueError, ArithmeticError])):
+    with nullcontext() if solver.is_greedy else suppress(ValueError, ArithmeticError):
         solution = solve(solver, problem.mdp(), params=problem.params)
         _check_equation(solver, problem, "in rlc.solve", solution.v, solution.q, solution.policy)
         _check_equation(solver, problem, "in the kernel", *built.module.solve(_table(problem), **keywords))

@@ -147,8 +147,8 @@ def _acts(algorithm: ir.Algorithm, walk: Walk) -> None:
     is_distribution = (rows >= 0).all() and np.allclose(rows.sum(axis=1), 1)
     act = subject.bound("act", s=s)
     counts = Counter(act() for _ in range(DRAWS))
-    for b in counts.keys() - reference.actions[s]:
-        raise Violation(f"after these steps, the kernel chose the illegal action {b} in state {s}")
+    if illegal := counts.keys() - reference.actions[s]:
+        raise Violation(f"after these steps, the kernel chose the illegal action {min(illegal)} in state {s}")
     margin = _margin(DRAWS) + (_margin(RANDOM_POLICIES) if is_random else 0)
     for b, p in enumerate(rows.mean(axis=0).tolist() if is_distribution else ()):
         if abs(counts[b] / DRAWS - p) > (margin if p or is_random else 0):

@@ -87,9 +87,8 @@ def _case(
         legal[-1] = [False] * width  # a state that only terminating steps reach
     dimensions = spec.dimensions(len(legal), width, params)
     if table.is_plain:
-        values = np.array([rows for _, rows in states]).transpose(1, 0, 2)[
-            np.arange(table.shape(dimensions)[0] if table.members else 1) % members
-        ]
+        by_member = np.array([rows for _, rows in states]).transpose(1, 0, 2)
+        values = by_member[np.arange(table.shape(dimensions)[0] if table.members else 1) % members]
         q0 = values[:, :, : width if ir.ACTIONS in table.axes else 1].reshape(table.shape(dimensions))
     else:
         q0 = any_values(table, dimensions, seed)

@@ -59,7 +59,8 @@ class KernelSubject(_Subject):
         taken = inspect.signature(init := self._built.module.init).parameters
         keywords = [name for name, argument in taken.items() if argument.kind is argument.KEYWORD_ONLY]
         options |= {name: (given | {"legal": legal})[name] for name in keywords if name in (*given, "legal")}
-        arrays = self._guarded(partial(init, *case.shape[bool(algorithm.tiling) :], seed=case.seed, **options))()
+        shape = case.shape[1:] if algorithm.tiling else case.shape  # tiles fix the number of states
+        arrays = self._guarded(partial(init, *shape, seed=case.seed, **options))()
         self.arrays = {buffer.key: values for buffer, values in zip(program.state, arrays, strict=True)}
         numbers = program.numbers(case.numbers(algorithm))
         sizes = dict(zip(("n_states", "n_actions"), case.shape, strict=True))

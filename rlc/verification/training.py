@@ -86,10 +86,8 @@ def check_of(algorithm: ir.Algorithm, fixed: Fixed, shape: Shape, device: Device
 
 def simulator_check(algorithm: ir.Algorithm, fixed: Fixed, simulator: Simulator, lanes: int = LANES) -> Check:
     algorithm = cast(ir.Algorithm, with_tiling(algorithm, tiling_of(simulator.coding)))
-    cases, test = (
-        simulations(algorithm, with_sizes(algorithm, fixed, 3), simulator.pinned(0), lanes),
-        partial(trains_alike, algorithm, lanes, CPU),
-    )
+    cases = simulations(algorithm, with_sizes(algorithm, fixed, 3), simulator.pinned(0), lanes)
+    test = partial(trains_alike, algorithm, lanes, CPU)
     return Check("train", f"equals the reference, draw for draw, on {simulator.name}", cases, test, cost=10)
 
 
@@ -122,9 +120,10 @@ def _stays_finite(algorithm: ir.Algorithm, case: Training) -> None:
                     raise
                 raise Violation(str(error)) from None
             for name, entries in state_of(run.learner).items():
-                for index in (index for index, value in entries.items() if not math.isfinite(value)):
-                    entry = spell_entry(name, index)
-                    raise Violation(f"{entry} becomes {entries[index]} {_on(step)}", entry, entries[index])
+                for index, value in entries.items():
+                    if not math.isfinite(value):
+                        entry = spell_entry(name, index)
+                        raise Violation(f"{entry} becomes {value} {_on(step)}", entry, value)
 
 
 def _on(step: ir.Transition) -> str:

@@ -69,9 +69,9 @@ def _scored(algorithm: ir.Algorithm, detailed: int) -> tuple[ir.Algorithm, dict[
     details: list[str] = []
     spec = plain(noting_lets(algorithm, details, detailed) if detailed else algorithm)
     assert spec.policy is not None
-    choosing = (ir.Let("log_odds", 1, ir.Op("log", (ir.At(spec.policy, ir.A),))),)
-    score = (*choosing, ir.Assign(ir.Read(TOTAL), "+", choosing[0].variable))
-    noted = noting_choice(algorithm, choosing[0].variable, details, detailed) if detailed else ()
+    log_odds = ir.Let("log_odds", 1, ir.Op("log", (ir.At(spec.policy, ir.A),)))
+    score = (log_odds, ir.Assign(ir.Read(TOTAL), "+", log_odds.variable))
+    noted = noting_choice(algorithm, log_odds.variable, details, detailed) if detailed else ()
     written = {role: spec.routines[role] for role in _ROLES if role in spec.routines}
     written |= {Role.LEARN: ir.Routine(spec.update), Role.ODDS: ir.Routine((*score, *noted))}
     scalars = Scalars(algorithm, count(1))

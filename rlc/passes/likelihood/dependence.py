@@ -17,7 +17,8 @@ class Dependence:
         self._found = defaultdict[str | int, Names](frozenset)  # for each table or cell by name, and let by number
         self.steers = False  # whether any decides an index or the length of a loop
         before = None
-        while before != (before := {key: names for key, names in self._found.items() if names}):
+        while (known := {key: names for key, names in self._found.items() if names}) != before:  # until none is added
+            before = known
             for block in blocks:
                 self._follow(block, frozenset())
 

@@ -20,7 +20,8 @@ def plain(algorithm: ir.Algorithm) -> ir.Algorithm:
     if algorithm.returns:
         steps = ir.Axis.of_range(ir.CAPACITY)
         tables += [ir.Table(_WAITING), ir.Table(_HELD, (steps, ir.Axis.of_range(3))), ir.Table(_RETURNS, (steps,))]
-        tables += [ir.Table(_UPDATED, (ir.STATES, ir.ACTIONS))] * algorithm.returns.first_visit
+        if algorithm.returns.first_visit:
+            tables.append(ir.Table(_UPDATED, (ir.STATES, ir.ACTIONS)))
         update = _delayed(algorithm, algorithm.returns, numbers)
     return replace(algorithm, tables=tuple(tables), update=update, returns=None, error=None)
 
@@ -34,7 +35,8 @@ def _spread(spread: ir.Statement, trace: ir.Table, numbers: Iterator[int]) -> It
     axes = len(trace.axes)
     here = Read(TRACE, spread.entry.index[-axes:])
     values = spread.amount, ir.replaced(spread.mark, ir.Eligibility(), here), spread.decay, *spread.entry.index[:-axes]
-    amount, mark, decay, *member = lets = [ir.Let("spread", next(numbers), value) for value in values]
+    lets = [ir.Let("spread", next(numbers), value) for value in values]
+    amount, mark, decay, *member = lets
     yield from lets
     state, action = ir.Counter("x", -1, Kind.STATE), ir.Counter("c", -2, Kind.ACTION)
     if spread.clears and axes == 2:

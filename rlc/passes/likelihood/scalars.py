@@ -33,8 +33,9 @@ class Scalars:
 
     def _count(self, node: ir.Node) -> None:
         self._uses[node] += 1
-        for child in node.children if self._uses[node] == 1 else ():
-            self._count(child)
+        if self._uses[node] == 1:
+            for child in node.children:
+                self._count(child)
 
     @contextmanager
     def _block(self) -> Iterator[list[ir.Statement]]:
@@ -151,7 +152,10 @@ class Scalars:
                 self._fill(cell, row.otherwise)
             self._out.append(ir.When(test, tuple(then), tuple(otherwise)))
             return
-        (self._prepare_parts if row.over and row not in self._known else self._prepare)(row)
+        if row.over and row not in self._known:
+            self._prepare_parts(row)
+        else:
+            self._prepare(row)
         with self._rounds(loop := self._over_actions(None)):
             change = ir.Assign(replace(cell, index=(loop.counter,)), "", self._element(row, loop.counter))
             self._out.append(change)
