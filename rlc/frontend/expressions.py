@@ -1,5 +1,6 @@
 """Syntax to typed expressions: operators, calls and indexing. `names` says what a name means."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -9,23 +10,14 @@ from typing import NoReturn
 
 from rlc import ir
 from rlc.frontend import algebra, schedules
-from rlc.frontend.declarations import Declarations, Report, Reported, prelude
+from rlc.frontend.declarations import Declarations, prelude
 from rlc.frontend.functions import BUILTINS, Call
 from rlc.frontend.guards import Guard
+from rlc.frontend.kinds import condition, number, row, same_state, scalar
+from rlc.frontend.mistakes import Mistake, Report, Reported
 from rlc.frontend.parser import Syntax
-from rlc.frontend.scope import (
-    CONSTANT,
-    Local,
-    Scope,
-    condition,
-    is_action_value,
-    number,
-    row,
-    same_state,
-    scalar,
-    unless_dead_end,
-)
-from rlc.frontend.text import MAX_DEPTH, Mistake, too_deep
+from rlc.frontend.scope import CONSTANT, Local, Scope, is_action_value
+from rlc.frontend.text import MAX_DEPTH, too_deep
 from rlc.ir import Expr, Kind
 from rlc.support.diagnostics import InputError, suggest
 
@@ -121,7 +113,7 @@ class Expressions(ABC):
 
     def constant(self, at: Syntax) -> float:
         value = algebra.fold(self.single_number(at, Scope(CONSTANT, {})), {}) if is_constant(at) else None
-        if value is None or value != value:
+        if value is None or math.isnan(value):
             raise Mistake(at.span, "a plain number is needed here", "write a number, such as 0.5 or 1/3")
         return value
 
@@ -176,7 +168,7 @@ class Expressions(ABC):
             )
         else:
             raise self._no_function(name)
-        return result if own or scope.caller or not given else unless_dead_end(given[0].over, result)
+        return result if own or scope.caller or not given else algebra.unless_dead_end(given[0].over, result)
 
     def _no_function(self, name: Syntax) -> Mistake:
         declared = (prelude().values | self.declared.values).get(name.text)
@@ -216,7 +208,7 @@ def _binary(name: str, operands: list[Expr], texts: list[Syntax], at: Syntax, sc
     same_state(operands, at)
     if name in ("and", "or"):
         return algebra.op(name, *map(condition, operands, texts), kind=Kind.FLAG)
-    if name in "+-*/%^":
+    if name in ("+", "-", "*", "/", "%", "^"):
         return algebra.op(name, *map(number, operands, texts))
     kinds = {operand.kind for operand in operands}
     if len(kinds) == 1 and (name in ("==", "!=") or kinds != {Kind.FLAG}):

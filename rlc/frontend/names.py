@@ -7,19 +7,21 @@ from dataclasses import replace
 from rlc import ir
 from rlc.frontend import algebra
 from rlc.frontend.clauses import Clause, Clauses
-from rlc.frontend.declarations import RESERVED, Declarations, Report, Reported, assigned, prelude
+from rlc.frontend.declarations import RESERVED, Declarations, assigned, prelude
 from rlc.frontend.expressions import Expressions
 from rlc.frontend.functions import BUILTINS
 from rlc.frontend.guards import Guard
 from rlc.frontend.indices import Indices
+from rlc.frontend.kinds import describe, number, row, same_state, scalar
 from rlc.frontend.loops import Reduction
+from rlc.frontend.mistakes import Mistake, Report, Reported
 from rlc.frontend.parameters import OF_CLAUSE, Parameters
 from rlc.frontend.parser import Syntax, name_at
-from rlc.frontend.scope import CONSTANT, Gathered, Local, Scope, describe, is_alias, number, row, same_state, scalar
+from rlc.frontend.scope import CONSTANT, Gathered, Local, Scope, is_alias
 from rlc.frontend.slips import name_fix
 from rlc.frontend.steps import stored_odds
 from rlc.frontend.tables import declare_tables, table_declaration
-from rlc.frontend.text import Mistake, spell
+from rlc.frontend.text import spell
 from rlc.frontend.traces import table_of_trace
 from rlc.ir import Expr, Kind
 from rlc.support.diagnostics import suggest
@@ -130,9 +132,11 @@ class Names(Expressions):
             raise Reported
         self.spend(at, local.value.size // 10)
         if local.value.over and local.writes_before is not None:
-            for table in ir.tables_read(local.value) & set(scope.gathered.writes[local.writes_before :]):
+            changed = ir.tables_read(local.value) & set(scope.gathered.writes[local.writes_before :])
+            if changed:
+                message = f"the row '{at.text}' reads {min(changed)}, which the update has changed since"
                 fix = "use the row before that line, or name the single values that you need with `let`"
-                raise Mistake(at.span, f"the row '{at.text}' reads {table}, which the update has changed since", fix)
+                raise Mistake(at.span, message, fix)
         return local.value
 
     def _definition(self, name: str, own: bool, at: Syntax, scope: Scope) -> Expr:
@@ -181,9 +185,10 @@ class Names(Expressions):
                 return ir.Read(name, (scope.input("s", at.span, name),))
             case "pair_visits":
                 learner = scope.gathered.learner
-                if self.clauses.double and pair() and not learner:
+                s, a = pair()
+                if self.clauses.double and not learner:
                     raise Mistake(at.span, "under `double`, only an update knows whose pair_visits", "keep a count")
-                visits = ir.Read(name, (learner, *pair()) if learner else pair())
+                visits = ir.Read(name, (learner, s, a) if learner else (s, a))
                 return algebra.op("max", visits, ir.ONE) if scope.gathered.changes == "tables" else visits
             case "tau" if self.clauses.planning:
                 return algebra.op("-", ir.Read("step"), ir.Read(ir.LAST_TRIED, pair()))
@@ -278,7 +283,8 @@ class Names(Expressions):
 
     def state_row(self, name: str, state: Expr, at: Syntax, scope: Scope) -> Expr:
         """The row `value`, `mu` or `pi` at a state."""
-        place, learner = "a value" if name == "value" else "a policy", None if name == "mu" else scope.learner
+        place = "a value" if name == "value" else "a policy"
+        learner = None if name == "mu" else scope.learner
         inner = replace(
             scope.inside(f"{name}[s]", at), place=place, inputs={"s": state}, learner=learner, in_block=False
         )
