@@ -1,1 +1,1 @@
-"""Many runs and what comes of them: sweeps, saved results, statistics and pictures; and fitting to logs."""
+"""Many runs and what comes of them: sweeps, saved results and statistics."""

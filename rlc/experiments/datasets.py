@@ -31,7 +31,7 @@ def to_dataset(gathered: GatheredRuns) -> "xarray.Dataset":
         coords[name] = np.array(values, object if len(set(map(type, values))) > 1 else None)
     coords |= {name: np.arange(size) for name, size in design.sizes.items()}
     if design.bin_width:
-        time = "episode" if design.episodes else "step"
+        time = design.time_unit
         coords |= {time: design.bin_edges[1:], f"bin_{time}s": (time, np.diff(design.bin_edges))}
     if not design.summary:
         coords["run"] = np.arange(design.runs)

@@ -64,9 +64,14 @@ class Cell:
     @property
     def record(self) -> dict[str, Any]:
         """Without `tables`, `criteria` and `spec` if there are none, so that stored digests hold."""
-        record = {name: value for name, value in vars(self).items() if name not in ("tables", "criteria", "spec")}
-        record |= {name: vars(self)[name] for name in ("criteria", "spec") if vars(self)[name]}
-        return record | {"tables": list(map(vars, self.tables))} if self.tables else record
+        record = {name: getattr(self, name) for name in ("algorithm", "settings", "params", "shard_runs")}
+        optional = {"criteria": self.criteria, "spec": self.spec, "tables": [vars(table) for table in self.tables]}
+        return record | {name: value for name, value in optional.items() if value}
+
+    @property
+    def spec_name(self) -> str:
+        """Its key in the design's `specs`."""
+        return self.spec or self.algorithm
 
     @property
     def stored_tables(self) -> list[TableRecord]:
@@ -210,6 +215,11 @@ class Design:
         return self.budget.curve
 
     @property
+    def time_unit(self) -> str:
+        """What the budget counts. It names the dimension along a curve."""
+        return "episode" if self.episodes else "step"
+
+    @property
     def judged_at(self) -> Value:
         """The gamma of the exact measures, or words that say that there are several."""
         gammas = {self.gamma_of(cell) for cell in self.cells}
@@ -230,8 +240,7 @@ class Design:
 
     @cached_property
     def sizes(self) -> dict[str, int]:
-        time = "episode" if self.episodes else "step"
-        sizes = {time: len(self.bin_edges) - 1, "state": self.problem.n_states, "action": self.problem.n_actions}
+        sizes = {self.time_unit: self.budget.points, "state": self.problem.n_states, "action": self.problem.n_actions}
         return sizes | {"point": self.budget.total // self.every} if self.every else sizes
 
     @cached_property
@@ -239,8 +248,10 @@ class Design:
         """What is recorded of each run of every cell, and the dimensions that it has."""
         curves = {"returns": ("episode",), "lengths": ("episode",)} if self.episodes else {"rewards": ("step",)}
         numbers = ["score", "final", "steps", "episodes", *(EXACT if self.exact else ())]
-        numbers += ["greedy_reward", *["profit_gain"] * self.profit_gain] if self.seats else []
-        numbers += (["stable"] if self.summary else ["stable", "final_state"]) if self.until_stable else []
+        if self.seats:
+            numbers += ["greedy_reward", "profit_gain"] if self.profit_gain else ["greedy_reward"]
+        if self.until_stable:
+            numbers += ["stable"] if self.summary else ["stable", "final_state"]
         records = dict.fromkeys(self.record_measures.values(), ("point",))
         tables = dict.fromkeys(["q", "legal"] if self.masks else ["q"], ("state", "action"))
         return {**curves, **dict.fromkeys(numbers, ()), **records, **tables, "diverged": ()}

@@ -16,23 +16,21 @@ from rlc.experiments.entrants import Entrants, job_for
 from rlc.experiments.measures import FINAL_PART, exact_measures
 from rlc.experiments.memory import check_size
 from rlc.experiments.own_tables import recorded_tables
+from rlc.experiments.shard_sizes import runs_per_shard
 from rlc.mdp import MDP, AnyProblem, Coding, Players, resolve
 from rlc.support.caching import digest
 from rlc.support.diagnostics import InputError
 from rlc.support.validators import whole
 from rlc.training.arguments import MAX_SEED, initial_values
-from rlc.training.cpu import LANES
 from rlc.training.games.job import AnyJob, jobs_of
 from rlc.training.games.settings import keys_for, own_key, refuse_players
 from rlc.training.job import PROBLEM_PREFIX, Job, check_runs, problem_settings
 from rlc.training.recording import record_names, refusals
-from rlc.training.result import Result, bytes_per_run
+from rlc.training.result import Result
 
 MAX_CELLS = 100_000
-SHARD_BYTES = 8 * 2**20
-GPU_SHARD_BYTES, GPU_SHARD_RUNS = 2**30, 2**16  # enough runs to fill one
-SHARD_STEPS = 2 * 10**7  # a fraction of a second
-_STEPS_PER_EPISODE, _COST_OF_LIVE_STEP = 50, 500  # guesses, which set only the size of shards
+Axes = dict[str, list[Value]]
+Place = tuple[Value, ...]  # a value on each of the problem's own axes
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,26 @@ class Experiment:
         return self.trainings[cell // self.design.players]
 
 
+@dataclass(frozen=True)
+class _Plan:
+    """Who is to be trained, on what, and with which settings."""
+
+    entrants: Entrants
+    fixed: dict[str, Any]  # the learners' parameters that have one value
+    learner_axes: Axes
+    problem_axes: Axes
+    problems: dict[Place, AnyProblem]
+
+    @property
+    def problem(self) -> AnyProblem:
+        """The first. The others are of its kind and sizes."""
+        return next(iter(self.problems.values()))
+
+    @property
+    def axes(self) -> Axes:
+        return self.learner_axes | self.problem_axes
+
+
 def make_experiment(
     algorithms: Any,
     env: Any,
@@ -65,55 +83,98 @@ def make_experiment(
     **options: Any,
 ) -> Experiment:
     """`options` go to `make_job`: the budget, seed, time limit and so on."""
-    (params, problem_params), (grid, problem_grid) = problem_settings(params), problem_settings(grid)
+    plan = _plan(algorithms, env, env_options or {}, params, grid, exact, options)
+    runs, records = check_runs(plan.problem, runs), tuple(sorted(record_names(options.get("record"))))
+    options |= {"record": records, "omits_records": True}
+
+    cells: list[Cell] = []
+    trainings: list[AnyJob] = []
+    for algorithm, lineup in plan.entrants.lineups.items():
+        for settings, training in _trainings(plan, lineup, options):
+            trainings.append(training)
+            cells += _cells(algorithm, lineup, settings, training, runs)
+    jobs = [job for training in trainings for job in jobs_of(training)]
+    scalar_records = _check_records(jobs, records)
+    _check_axes_matter(plan, cells, jobs)
+
+    design = _design(plan, cells, jobs, runs, scalar_records, options.get("q0"), summary=summary, exact=exact)
+    _check_bins(jobs[0])
+    check_size(design)
+    _check_axis_names(design, plan.axes)
+    valueless = _check_exact(jobs, design.exact_gamma) if exact else set()
+    return Experiment(design, plan.problem, options, trainings, valueless)
+
+
+def _plan(
+    algorithms: Any,
+    env: Any,
+    env_options: Mapping[str, Any],
+    params: Any,
+    grid: Any,
+    exact: bool,
+    options: Mapping[str, Any],
+) -> _Plan:
+    """The first problem tells how to read the rest of the request. The others are made once that is found sound."""
+    params, problem_params = problem_settings(params)
+    grid, problem_grid = problem_settings(grid)
     problem_axes = {
         PROBLEM_PREFIX + name: _axis(PROBLEM_PREFIX + name, values) for name, values in problem_grid.items()
     }
-    given = [*(env_options or {}), *problem_params, *problem_grid]
-    _refuse_twice(PROBLEM_PREFIX + name for name in given if given.count(name) > 1)
+    given = [*env_options, *problem_params, *problem_grid]
+    _refuse_twice([PROBLEM_PREFIX + name for name in given if given.count(name) > 1])
     _check_cells(1, problem_axes)
-    made = _problems(env, {**(env_options or {}), **problem_params}, problem_axes, options.get("seed", 0))
+    made = _problems(env, {**env_options, **problem_params}, problem_axes, options.get("seed", 0))
     place, problem = next(made)
+
     entrants = Entrants(algorithms, problem)
     if not problem.seats:
         refuse_players(problem, params, options.get("q0"))
     elif exact:
         raise InputError(f"{problem.name} is a game, which has no exact values: see each player's greedy_reward")
     fixed, grid = entrants.settings("params", params), entrants.settings("grid", grid)
-    for name in entrants.inputs_among(grid):
+    if name := next(entrants.inputs_among(grid), None):
         raise InputError(f"a grid cannot vary the input {name}: scale it by a parameter, or sweep each array alone")
     axes = {name: _axis(name, values) for name, values in grid.items()}
-    _refuse_twice(fixed.keys() & axes.keys())
+    _refuse_twice([name for name in axes if name in fixed])
     _check_cells(len(entrants.lineups) * (len(problem.seats) or 1), axes | problem_axes)
-    problems, runs = {place: problem, **dict(made)}, check_runs(problem, runs)
+    return _Plan(entrants, fixed, axes, problem_axes, {place: problem, **dict(made)})
 
-    options |= {"record": (names := tuple(sorted(record_names(options.get("record"))))), "omits_records": True}
-    cells, trainings, used = list[Cell](), list[AnyJob](), set[str]()
-    for algorithm, lineup in entrants.lineups.items():
-        specs = [entrants.specs[name] for name in lineup]
-        keys = [keys_for(player, spec, fixed | axes) for player, spec in enumerate(specs)]
-        own = {key: values for key, values in axes.items() if any(key in each.values() for each in keys)}
-        inputs: list[Mapping[str, Any]] = [{} for _ in lineup]
-        for values, place in itertools.product(itertools.product(*own.values()), problems):
-            settings = dict(zip(own, values, strict=True))
-            chosen = [{name: (fixed | settings)[key] for name, key in each.items()} for each in keys]
-            chosen = [each | {**read} for each, read in zip(chosen, inputs, strict=True)]  # so that a file is read once
-            trainings.append(training := job_for(specs, problems[place], chosen, options))
-            inputs = [job.configured.inputs for job in jobs_of(training)]
-            settings |= zip(problem_axes, place, strict=True)
-            cells += _cells(algorithm, lineup, settings, training, runs)
-            for job, each in zip(jobs_of(training), keys, strict=True):
-                used |= {key for name, key in each.items() if name in job.algorithm.parameters_read}
-    jobs = [job for training in trainings for job in jobs_of(training)]
-    numbers = _check_records(jobs, names)
-    for name in axes.keys() - used:
-        raise InputError(f"the other settings leave nothing that uses {name}, so varying it would change nothing")
-    first, axes, outlines = jobs[0], axes | problem_axes, [each.outline for each in problems.values()]
-    seats = [seat for each in problems.values() for seat in each.seats or [each]]
-    outline = digest(*outlines) if problem_axes else outlines[0]
-    is_one_table = isinstance(problem, MDP) and not problem_axes  # which is saved, masks and all
-    design = Design(
-        specs={name: spec.source for name, spec in entrants.specs.items()},
+
+def _trainings(
+    plan: _Plan, lineup: tuple[str, ...], options: Mapping[str, Any]
+) -> Iterator[tuple[dict[str, Value], AnyJob]]:
+    """Each setting of those axes that an algorithm has, and its job there."""
+    specs = [plan.entrants.specs[name] for name in lineup]
+    keys = [keys_for(player, spec, plan.fixed | plan.learner_axes) for player, spec in enumerate(specs)]
+    axes = {key: values for key, values in plan.learner_axes.items() if any(key in own.values() for own in keys)}
+    inputs: list[Mapping[str, Any]] = [{} for _ in lineup]  # each learner's, so that a file is read only once
+    for values, place in itertools.product(itertools.product(*axes.values()), plan.problems):
+        settings = dict(zip(axes, values, strict=True))
+        given = plan.fixed | settings
+        params = [
+            {name: given[key] for name, key in own.items()} | dict(read) for own, read in zip(keys, inputs, strict=True)
+        ]
+        training = job_for(specs, plan.problems[place], params, options)
+        inputs = [job.configured.inputs for job in jobs_of(training)]
+        yield settings | dict(zip(plan.problem_axes, place, strict=True)), training
+
+
+def _design(
+    plan: _Plan,
+    cells: list[Cell],
+    jobs: list[Job],
+    runs: int,
+    scalar_records: list[str],
+    q0: Any,
+    summary: bool,
+    exact: bool,
+) -> Design:
+    problem, first = plan.problem, jobs[0]
+    seats = [seat for each in plan.problems.values() for seat in each.seats or [each]]
+    outline = digest(*(each.outline for each in plan.problems.values())) if plan.problem_axes else problem.outline
+    is_one_table = isinstance(problem, MDP) and not plan.problem_axes  # which is saved, masks and all
+    return Design(
+        specs={name: spec.source for name, spec in plan.entrants.specs.items()},
         problem=ProblemRecord(problem.name, outline, problem.n_states, problem.n_actions, problem.live),
         seed=first.seed,
         runs=runs,
@@ -121,34 +182,51 @@ def make_experiment(
         steps=first.steps,
         bin_width=first.budget.bin_width,
         max_episode_steps=first.time_limit,
-        q0=_initial_values(jobs, options.get("q0")),
+        q0=_initial_values(jobs, q0),
         summary=bool(summary),
         exact=bool(exact),
-        grid=axes | ({PLAYER: list(range(len(problem.seats)))} if problem.seats else {}),
+        grid=plan.axes | ({PLAYER: list(range(len(problem.seats)))} if problem.seats else {}),
         cells=cells,
         device=first.device,
         exact_gamma=_largest_gamma(jobs) if exact else None,
         masks=not is_one_table and any(seat.legal is None or not seat.legal.all() for seat in seats),
         one_table=is_one_table or problem.live,
         every=first.every,
-        records=numbers or None,
+        records=scalar_records or None,
         until_stable=first.until_stable,
         states=problem.coding.record if problem.coding else None,
         seats=[[seat.n_states, seat.n_actions] for seat in problem.seats] or None,
         profit_gain=problem.profit_range is not None,
     )
-    if first.bins and first.bins < min(FINAL_PART, first.budget.total):
+
+
+def _check_axes_matter(plan: _Plan, cells: list[Cell], jobs: list[Job]) -> None:
+    used: set[str] = set()
+    for cell, job in zip(cells, jobs, strict=True):
+        keys = keys_for(job.player, plan.entrants.specs[cell.spec_name], plan.fixed | plan.learner_axes)
+        used |= {key for name, key in keys.items() if name in job.algorithm.parameters_read}
+    for name in plan.learner_axes:
+        if name not in used:
+            raise InputError(f"the other settings leave nothing that uses {name}, so varying it would change nothing")
+
+
+def _check_bins(job: Job) -> None:
+    if job.bins and job.bins < min(FINAL_PART, job.budget.total):
         raise InputError(f"a sweep needs at least {FINAL_PART} bins, as its final score is that of their last tenth")
-    check_size(design)
-    taken = {"algorithm", "run", "cell", *design.sizes, *design.measures} | ({PLAYER} if problem.seats else set())
-    for name in axes.keys() & taken:
-        raise InputError(f"results have a '{name}' of their own, so rename that parameter in the spec to vary it")
-    return Experiment(design, problem, options, trainings, _check_exact(jobs, design.exact_gamma) if exact else set())
 
 
-def _refuse_twice(names: Iterable[str]) -> None:
-    for name in names:
-        raise InputError(f"{name} is both set to one value and varied in the grid, or set twice: leave out one of them")
+def _check_axis_names(design: Design, axes: Axes) -> None:
+    taken = {"algorithm", "run", "cell", *design.sizes, *design.measures} | ({PLAYER} if design.seats else set())
+    for name in axes:
+        if name in taken:
+            raise InputError(f"results have a '{name}' of their own, so rename that parameter in the spec to vary it")
+
+
+def _refuse_twice(names: list[str]) -> None:
+    if names:
+        raise InputError(
+            f"{names[0]} is both set to one value and varied in the grid, or set twice: leave out one of them"
+        )
 
 
 def _check_cells(learners: int, axes: Mapping[str, list[Value]]) -> None:
@@ -159,7 +237,7 @@ def _check_cells(learners: int, axes: Mapping[str, list[Value]]) -> None:
 def _cells(
     algorithm: str, lineup: tuple[str, ...], settings: dict[str, Value], training: AnyJob, runs: int
 ) -> Iterator[Cell]:
-    shard_runs = min(_shard_runs(job, runs) for job in jobs_of(training))
+    shard_runs = min(runs_per_shard(job, runs) for job in jobs_of(training))
     for spec, job in zip(lineup, jobs_of(training), strict=True):
         recorded = tuple(recorded_tables(job).values())
         cell = Cell(algorithm, settings, _recorded_params(job), shard_runs, recorded, job.criteria)
@@ -183,7 +261,7 @@ def _check_records(jobs: list[Job], names: tuple[str, ...]) -> list[str]:
 
 def _problems(
     env: Any, options: Mapping[str, Any], axes: Mapping[str, list[Value]], seed: Any
-) -> Iterator[tuple[tuple[Value, ...], AnyProblem]]:
+) -> Iterator[tuple[Place, AnyProblem]]:
     """Each point of the problem's own axes, and the problem there."""
     names, seed = [name.removeprefix(PROBLEM_PREFIX) for name in axes], whole("seed", seed, 0, MAX_SEED)
     first = None
@@ -246,23 +324,6 @@ def _recorded_params(job: Job) -> dict[str, Value]:
 
 def _hashed(values: np.ndarray) -> Value:
     return hashlib.sha256(repr(values.shape).encode() + values.tobytes()).hexdigest() if values.ndim else float(values)
-
-
-def _shard_runs(job: Job, runs: int) -> int:
-    """Summaries are joined shard by shard, so this must never depend on the threads or the executor."""
-    if job.device == "cuda":
-        shards = -(-runs // max(1, min(GPU_SHARD_RUNS, GPU_SHARD_BYTES // bytes_per_run(job))))
-        return -(-runs // shards)
-    steps = job.steps or (job.episodes or 0) * _STEPS_PER_EPISODE
-    if job.env.live:
-        by_time = SHARD_STEPS // (steps * _COST_OF_LIVE_STEP)
-    else:
-        by_time = max(LANES, int(SHARD_STEPS / (steps * (1 + job.configured.numbers.get("planning", 0)))))
-    size = bytes_per_run(job)
-    by_memory = max(SHARD_BYTES // size, min(LANES, 16 * SHARD_BYTES // size))
-    shards = -(-runs // max(1, min(by_time, by_memory)))
-    even = -(-runs // shards)
-    return even if even <= LANES else min(runs, -(-even // LANES) * LANES)
 
 
 def _largest_gamma(jobs: list[Job]) -> float:

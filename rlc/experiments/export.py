@@ -40,7 +40,7 @@ def export_csv(results: Any, path: FilePath) -> None:
         for names in (("returns", "lengths", "rewards"), design.record_measures.values())
     )
     flags = [name for name in ("diverged", "sound_runs", "diverged_runs", "missing", "missing_runs") if name in data]
-    time = "episode" if design.episodes else "step"
+    time = design.time_unit
     flags += [name for name in ("stable", "steps") if name in data and design.until_stable]
     data = _with_records(data[curves + flags], data[records], design) if records else data[curves + flags]
     inner = [name for name in ("run", time) if name in data.coords]
@@ -65,10 +65,11 @@ def export_csv(results: Any, path: FilePath) -> None:
 
 def _with_records(curves: Any, records: Any, design: Design) -> Any:
     """A point shares the row of the episode or bin that it follows, if there is one."""
-    time = "episode" if design.episodes else "step"
+    time = design.time_unit
     records = records.drop_vars([time, f"bin_{time}s"], errors="ignore")
     records = records if "point" in records.dims else records.expand_dims("point")
-    records = records.assign_coords(point=records["point"] - (not design.bin_width)).rename(point=time)
+    shift = 0 if design.bin_width else 1  # a bin is known by its end, but episodes count from 0
+    records = records.assign_coords(point=records["point"] - shift).rename(point=time)
     if time not in curves.coords:
         return records.merge(curves, compat="override")
     curves = curves if time in curves.dims else curves.expand_dims(time)

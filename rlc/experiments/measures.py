@@ -42,7 +42,7 @@ def _of_player(played: GameResult, own: Result, kept: Kept) -> Arrays:
 
 
 def _outcome(result: Result, kept: Kept, further: Arrays) -> Outcome:
-    measures = _measures(result) | _optional_measures(result, kept) | further
+    measures = whole_run(result, slice(None)) | scores(result) | _optional_measures(result, kept) | further
     if not kept.summary:
         return measures
     first = whole_run(result, 0) if result.job.env.live and result.first_run == 0 else {}
@@ -86,17 +86,14 @@ def _records(result: Result, kept: Kept) -> Arrays:
     """NaN for those that the algorithm lacks."""
     tables = recorded_tables(result.job)
     numbers = {name: values for name, values in result.records.items() if name not in tables}
-    lacking = np.full((len(result.diverged), len(result.record_times) * bool(kept.records)), np.nan)
+    lacking = np.full((len(result.diverged), len(result.record_times) if kept.records else 0), np.nan)
     found = {measure: numbers.get(name, lacking) for name, measure in kept.records.items()}
     return found | {table.measure: result.records[name] for name, table in tables.items()}
 
 
 def _late(job: Job) -> int:
+    """The point at which the last tenth of a curve begins."""
     return job.budget.points - max(1, job.budget.points // FINAL_PART)
-
-
-def _measures(result: Result) -> Arrays:
-    return whole_run(result, slice(None)) | scores(result)
 
 
 def scores(result: Result) -> Arrays:
@@ -109,14 +106,16 @@ def scores(result: Result) -> Arrays:
 
 def _own_late_parts(result: Result) -> tuple[np.ndarray, np.ndarray]:
     """Each run's total in its last tenth, and the length of that. A bin of steps may outlast a whole stable run."""
-    job, before = result.job, result.measures["last_change"][:, 0]
-    changed_in = (result.steps - (job.until_stable or 0) - 1) // job.budget.per_point
-    late = result.done * (FINAL_PART - 1) // (FINAL_PART * job.budget.per_point)
-    lengths, by_change = result.done - late * job.budget.per_point, result.stable & bool(job.steps)
-    totals = result.curves.sum(
-        axis=1, where=np.arange(job.budget.points) >= np.where(by_change, changed_in, late)[:, None]
-    )
-    return totals - before * by_change, np.where(by_change, job.until_stable or 0, lengths)
+    budget, quiet_steps = result.job.budget, result.job.until_stable or 0
+    tenth_begins = result.done * (FINAL_PART - 1) // (FINAL_PART * budget.per_point)
+    # So a run that is counted in steps and became stable has as its late part the steps since its last change.
+    since_change = result.stable & bool(budget.steps)
+    changed_in = (result.steps - quiet_steps - 1) // budget.per_point
+    first_point = np.where(since_change, changed_in, tenth_begins)
+    totals = result.curves.sum(axis=1, where=np.arange(budget.points) >= first_point[:, None])
+    before_change = result.measures["last_change"][:, 0] * since_change  # earned in the bin of that change
+    lengths = np.where(since_change, quiet_steps, result.done - tenth_begins * budget.per_point)
+    return totals - before_change, lengths
 
 
 def _arrays(job: Job, curves: np.ndarray, lengths: np.ndarray, q: np.ndarray) -> Arrays:

@@ -29,8 +29,8 @@ def recorded_tables(job: Job) -> dict[str, TableRecord]:
     known = {table.name: _record(table, job) for table in job.algorithm.tables if table.is_learned}
     known["q"] = TableRecord("q", ("state", "action"), (job.env.n_states, job.env.n_actions), False)
     ends = {name: known[name] for name in job.records if name in known and known[name].axes}
-    for name in known.keys() & map(over_time, job.records):
-        raise InputError(f"{name} would be both a record and a table of {job.algorithm.name}: rename the table")
+    if clashes := known.keys() & map(over_time, job.records):
+        raise InputError(f"{min(clashes)} would be both a record and a table of {job.algorithm.name}: rename the table")
     points = job.dimensions["records"]
     return {
         name: TableRecord(over_time(name), ("point", *end.axes), (points, *end.shape), False)

@@ -37,9 +37,11 @@ def check_measure(design: Design, measure: str) -> str:
     if measure not in RANKED:
         raise InputError(f"there is no measure '{measure}': {suggest(measure, RANKED)}")
     if measure in OF_GAMES and measure not in design.measures:
-        raise InputError(f"{measure} is measured only in a game{' with a profit_range' * bool(design.seats)}")
+        needed = "a game with a profit_range" if design.seats else "a game"
+        raise InputError(f"{measure} is measured only in {needed}")
     if measure not in design.measures:
-        raise InputError(f"{measure} is measured only with {'--exact or ' * (measure in EXACT)}--record {measure}")
+        needed = "--exact or --record" if measure in EXACT else "--record"
+        raise InputError(f"{measure} is measured only with {needed} {measure}")
     if criteria := design.criteria(measure, design.cells):
         raise InputError(
             f"each setting's {measure} is measured in its own way ({'; '.join(dict.fromkeys(criteria))}), "

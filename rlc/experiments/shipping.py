@@ -35,10 +35,7 @@ def request_of(experiment: Experiment, cell: int) -> Request:
     jobs = jobs_of(experiment.training(cell))
     pairs = zip(experiment.design.cells[cell : cell + len(jobs)], jobs, strict=True)
     return Request(
-        [
-            (job.algorithm.source, own.spec or own.algorithm, own.params | {**job.configured.inputs})
-            for own, job in pairs
-        ]
+        [(job.algorithm.source, own.spec_name, own.params | {**job.configured.inputs}) for own, job in pairs]
     )
 
 

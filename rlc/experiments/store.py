@@ -212,8 +212,11 @@ def _prepare(store: Store, experiment: Experiment, origin: Mapping[str, Any]) ->
 
 def _oldest_version(design: Design) -> int:
     """Of the format, that can hold it."""
-    needs = {4: design.seats, 3: design.states, 2: design.has_tables or design.every or design.until_stable, 1: True}
-    return max(version for version, is_needed in needs.items() if is_needed)
+    if design.seats:
+        return 4
+    if design.states:
+        return 3
+    return 2 if design.has_tables or design.every or design.until_stable else 1
 
 
 def _save(path: Path, archive: Archive) -> None:

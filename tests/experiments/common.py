@@ -59,4 +59,4 @@ def record_training(monkeypatch):
 
 def small_shards(monkeypatch):
     """Shards of 8 runs."""
-    monkeypatch.setattr("rlc.experiments.experiment.SHARD_STEPS", 1)
+    monkeypatch.setattr("rlc.experiments.shard_sizes.SHARD_STEPS", 1)

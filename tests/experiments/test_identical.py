@@ -135,7 +135,7 @@ class Dice(gymnasium.Env):
 def test_workers_give_the_clients_noise_and_never_an_outdated_environment(client, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr("rlc.experiments.experiment.SHARD_STEPS", 1)
+    monkeypatch.setattr("rlc.experiments.shard_sizes.SHARD_STEPS", 1)
     (tmp_path / "dice.py").write_text(DICE)
     client.wait_for_workers(2)
     request = {"algorithms": "q_learning", "mdp": "dice:Dice", "runs": 8, "episodes": 30}

@@ -112,7 +112,7 @@ def test_the_order_in_which_shards_arrive_changes_no_bit(monkeypatch):
 
 
 def test_a_summary_takes_no_more_memory_for_more_runs(monkeypatch):
-    monkeypatch.setattr("rlc.experiments.experiment.SHARD_BYTES", 2**20)
+    monkeypatch.setattr("rlc.experiments.shard_sizes.SHARD_BYTES", 2**20)
 
     def peak(runs):
         tracemalloc.start()
