@@ -10,6 +10,7 @@ import numpy as np
 from rlc.experiments.design import EXACT, PLAYER, Design, Value, label, value_text
 from rlc.experiments.gathering import GatheredRuns
 from rlc.experiments.ranking import Row, gamma_text, measure_title, ranked
+from rlc.experiments.statistics import Arrays
 from rlc.frontend import parameter_name
 from rlc.mdp import Problem
 from rlc.plots.curves import Limits, band, draw_curve, draw_record, late_range, point_width
@@ -54,12 +55,12 @@ def plot_curves(
     only_records: Sequence[str] = (),
 ) -> None:
     """Mean learning curves with 95% bands, above a panel for each record. `ylim` is for the first panel."""
-    for name in set(only_records) - design.record_measures.keys():
+    if unknown := [name for name in only_records if name not in design.record_measures]:
         has = f"it has {', '.join(design.records)}" if design.records else "train with --record"
-        raise InputError(f"the experiment has no record '{name}' that is one number at a point: {has}")
+        raise InputError(f"the experiment has no record '{unknown[0]}' that is one number at a point: {has}")
     shown, records = _best_if_many(design, rows, MAX_LINES, measure), only_records or design.records or ()
     notes = ["best setting of each algorithm"] if len(shown) < len(rows) else []
-    count = len(records) + (not only_records)
+    count = len(records) if only_records else 1 + len(records)
     with picture(path, 8, 2.5 + 2.5 * count) as figure:
         panels = figure.subplots(count, sharex=not design.until_stable, squeeze=False)[:, 0]
         for axes, name in zip(panels[count - len(records) :], records, strict=True):
@@ -67,7 +68,7 @@ def plot_curves(
         if not only_records:
             notes += _draw_curves(panels[0], design, shown, smooth, trims=ylim is None)
         panels[0].set(ylim=ylim)
-        panels[-1].set(xlabel="episode" if design.episodes else "step")
+        panels[-1].set(xlabel=design.time_unit)
         panels[-1].locator_params(axis="x", integer=True)
         lines = {_title(design, row): line for row, line in zip(shown, panels[0].lines, strict=True)}
         _finish(panels[0], design, rows, lines, notes)
@@ -84,7 +85,7 @@ def _draw_curves(axes: "Axes", design: Design, rows: list[Row], smooth: int, tri
     width = point_width(budget, [row.summary for row in rows], whole("smooth", smooth, 0), bool(design.until_stable))
     means = [draw_curve(axes, budget, row.summary, width, number).get_ydata() for number, row in enumerate(rows)]
     if (span := min(width * budget.per_point, budget.total)) > 1:
-        yield f"{span:,} {'episode' if design.episodes else 'step'}s a point"
+        yield f"{span:,} {design.time_unit}s a point"
     if design.until_stable:
         yield "a learning curve ends where the first of its runs stopped"
     if trims and (ylim := late_range(np.array(means))):
@@ -100,7 +101,7 @@ def _draw_record(axes: "Axes", design: Design, rows: list[Row], name: str) -> No
         labels = [f"{row.cell.label}, for {criterion}" for row, criterion in zip(rows, criteria, strict=True)]
         axes.legend(axes.lines, labels, fontsize="small", title="not measured alike")
     is_infinite = any(np.isinf(row.summary.mean(measure)).any() for row in rows)
-    axes.set(ylabel=measure_title(design, name) + "\n(gaps are infinite)" * is_infinite)
+    axes.set(ylabel=measure_title(design, name) + ("\n(gaps are infinite)" if is_infinite else ""))
     axes.grid(alpha=0.25)
 
 
@@ -121,8 +122,7 @@ def plot_sensitivity(
     if measure == "profit_gain":  # which all players share
         rows = _without_players(rows)
     values = design.grid[name]
-    numbers = sorted(value for value in values if not isinstance(value, str))
-    numeric = len(numbers) == len(values)
+    numeric = not any(isinstance(value, str) for value in values)
     places = {value: value if numeric else number for number, value in enumerate(values)}
     quantity = measure_title(design, measure)
     if all(row.lacks(measure) for row in rows):
@@ -147,13 +147,7 @@ def plot_sensitivity(
                 crosses["some runs diverged and are left out"] = _marks(axes, x[lost > 0], number, "x")
             if np.isinf(mean).any():
                 crosses["infinite: some policies never end an episode"] = _marks(axes, x[np.isinf(mean)], number, "v")
-        if not numeric:
-            axes.set_xticks(range(len(values)), list(map(value_text, values)), rotation=15 if len(values) > 4 else 0)
-        elif _is_geometric(numbers):
-            axes.set_xscale("log")
-            ticks = numbers[:: -(-len(numbers) // 10)]
-            axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
-            axes.minorticks_off()
+        _mark_values(axes, values)
         axes.set(xlabel=name, ylabel=ylabel, ylim=ylim)
         _finish(axes, design, rows, lines | crosses, notes)
 
@@ -175,30 +169,36 @@ def plot_learned(
         if not (rows := [row for row in rows if gathered.finished[row.index, run]]):
             raise InputError(f"run {run} has not finished")
     for row in _best_if_many(design, rows, MAX_MAPS, measure):
-        if run is None:
-            lost = f", {row.summary.diverged:,} diverged" if row.summary.diverged else ""
-            title = f"mean Q of {row.summary.sound:,} runs{lost}{_unfinished(design, row)}"
-            learned = {name: row.summary.mean(name) for name in row.summary.sums}
-            if design.states and not design.summary:
-                sound = gathered.finished[row.index] & ~gathered.arrays["diverged"][row.index]
-                tables = gathered.tables.of_runs(row.index).items()
-                learned |= {name: array[sound].mean(axis=0) for name, array in tables if sound.any()}
-        else:
-            learned = {name: array[row.index, run] for name, array in gathered.arrays.items()}
-            if design.states:
-                learned |= {name: array[run] for name, array in gathered.tables.of_runs(row.index).items()}
-            title = f"run {run}, diverged" if learned["diverged"] else f"run {run}"
-        legal = over.legal if isinstance(over, Problem) else None
+        title, learned = _mean_learned(gathered, row) if run is None else _learned_in_run(gathered, row, run)
+        q, legal = learned["q"], over.legal if isinstance(over, Problem) else None
         if design.masks:
             legal = usual_masks(learned["legal"])
-        q = learned["q"]
-        if design.seats:
+        if design.seats:  # without the padding to the largest player's sizes
             own = tuple(map(slice, design.seats[row.index % design.players]))
             q, legal = q[own], None if legal is None else legal[own]
         if isinstance(over, Plane):
-            q, legal = over.q(design, row.cell, learned), None if legal is None else legal[over.rows]
+            q, legal = over.q(design, row.cell, learned | {"q": q}), None if legal is None else legal[over.rows]
         panels[f"{row.cell.label}: {title}"] = greedy_values(q, legal, hides_unlearned=isinstance(over, Plane))
     plot_maps(over, panels, path)
+
+
+def _mean_learned(gathered: GatheredRuns, row: Row) -> tuple[str, Arrays]:
+    """A title, and each measure's mean over the runs that did not diverge."""
+    design, summary = gathered.design, row.summary
+    learned = {name: summary.mean(name) for name in summary.sums}
+    if design.states and not design.summary:
+        sound = gathered.finished[row.index] & ~gathered.arrays["diverged"][row.index]
+        tables = gathered.tables.of_runs(row.index).items()
+        learned |= {name: array[sound].mean(axis=0) for name, array in tables if sound.any()}
+    lost = f", {summary.diverged:,} diverged" if summary.diverged else ""
+    return f"mean Q of {summary.sound:,} runs{lost}{_unfinished(design, row)}", learned
+
+
+def _learned_in_run(gathered: GatheredRuns, row: Row, run: int) -> tuple[str, Arrays]:
+    learned = {name: array[row.index, run] for name, array in gathered.arrays.items()}
+    if gathered.design.states:
+        learned |= {name: array[run] for name, array in gathered.tables.of_runs(row.index).items()}
+    return (f"run {run}, diverged" if learned["diverged"] else f"run {run}"), learned
 
 
 def _without_players(rows: list[Row]) -> list[Row]:
@@ -251,6 +251,18 @@ def _marks(axes: "Axes", x: np.ndarray, number: int, marker: str) -> "Line2D":
     """Along the foot of the picture, since such a setting may have no point at all."""
     heights = np.full(len(x), 0.02 * (number + 1))
     return axes.plot(x, heights, transform=axes.get_xaxis_transform(), color=f"C{number}", marker=marker, ls="")[0]
+
+
+def _mark_values(axes: "Axes", values: list[Value]) -> None:
+    """Along the x axis. If any is a schedule, they stand at 0, 1, 2 and so on."""
+    numbers = sorted(value for value in values if not isinstance(value, str))
+    if len(numbers) < len(values):
+        axes.set_xticks(range(len(values)), list(map(value_text, values)), rotation=15 if len(values) > 4 else 0)
+    elif _is_geometric(numbers):
+        axes.set_xscale("log")
+        ticks = numbers[:: -(-len(numbers) // 10)]
+        axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
+        axes.minorticks_off()
 
 
 def _is_geometric(numbers: list[float]) -> bool:

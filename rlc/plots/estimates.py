@@ -34,7 +34,8 @@ def _draw_comparison(axes: "Axes", found: Estimates) -> None:
     axes.bar_label(bars, [f"best for {best:,} of {subjects:,}" for best, subjects in counts], padding=4)
     axes.set_yticks(places, rows["model"])
     axes.set_xlim(0, 1.35 * rows["difference"].max() or 1)  # with room for the labels
-    axes.set_xlabel(f"{'integrated ' * found.is_hierarchical}BIC above that of the best model")
+    criterion = "integrated BIC" if found.is_hierarchical else "BIC"
+    axes.set_xlabel(f"{criterion} above that of the best model")
 
 
 def _draw_parameter(axes: "Axes", found: Estimates, name: str) -> None:
@@ -52,6 +53,6 @@ def _draw_parameter(axes: "Axes", found: Estimates, name: str) -> None:
             axes.vlines(x, low[order], high[order], color=marks[model.name].get_color(), alpha=0.5, linewidth=1)
             axes.dataLim.set(limits)
     axes.autoscale_view()
-    axes.set(xlabel="subject, by rank", ylabel=name + " ± standard error" * is_few)
+    axes.set(xlabel="subject, by rank", ylabel=f"{name} ± standard error" if is_few else name)
     axes.grid(alpha=0.25)
     show_legend(axes, marks)

@@ -75,13 +75,13 @@ class Plane:
 
     def q(self, design: Design, cell: Cell, learned: Mapping[str, np.ndarray]) -> np.ndarray:
         """At each observation. The weights of tiles give finer values than q does, if they are all that it takes."""
-        spec = parse_spec(design.specs[cell.algorithm], cell.algorithm) if self.coding.is_tiled else None
+        spec = parse_spec(design.specs[cell.spec_name], cell.spec_name) if self.coding.is_tiled else None
         kept = {table.name: table for table in cell.tables if table.measure in learned}
         if not (isinstance(spec, ir.Algorithm) and ir.tables_read(spec.value) <= kept.keys()):
             return learned["q"][self.rows]
         from rlc.training.agent import Agent
 
-        agent = Agent(spec, self.coding, design.problem.n_actions, {**cell.params, **dict.fromkeys(spec.inputs, 0.0)})
+        agent = Agent(spec, self.coding, learned["q"].shape[1], {**cell.params, **dict.fromkeys(spec.inputs, 0.0)})
         tables = {table.measure: np.atleast_1d(learned[table.measure]) for table in kept.values()}
         return agent.values_from(tables, self.coding.cells(self.observations))
 
@@ -113,14 +113,16 @@ class Plane:
 
     def _label(self, dimension: int) -> str:
         held = ", ".join(f"[{i}] = {value:.4g}" for i, value in self.held.items())
-        return f"observation[{dimension}]" + f"\nwith {held}" * bool(held)
+        return f"observation[{dimension}]" + (f"\nwith {held}" if held else "")
 
 
 def _most_learned(coding: Coding, dimensions: list[int], q: Sequence[np.ndarray]) -> dict[int, float]:
     """The centre of the slice with most bins whose actions differ. Of equals, that nearest to the middle."""
     if not dimensions:
         return {}
-    differ = sum((np.ptp(each, axis=-1) > 0 for each in q), np.zeros(coding.n_states)).reshape(coding.counts)
+    differ = np.zeros(coding.counts)
+    for each in q:  # NaN pads the actions of a player who has fewer
+        differ += (np.fmax.reduce(each, axis=-1) > np.fmin.reduce(each, axis=-1)).reshape(coding.counts)
     totals = differ.sum(axis=tuple(i for i in range(differ.ndim) if i not in dimensions))
     shares = (np.argwhere(totals == totals.max()) + 0.5) / totals.shape
     best = shares[np.square(shares - 0.5).sum(axis=1).argmin()].tolist()

@@ -17,7 +17,8 @@ def plot_recovery(recovery: "Recovery", path: FilePath) -> None:
     panels = list(recovery.table.groupby(["model", "parameter"], sort=False))
     correlations = recovery.summary.set_index(["model", "parameter"])["correlation"]
     count = len(panels) + (len(recovery.rounds) > 1)
-    columns = math.ceil(count / (rows := math.ceil(count / _COLUMNS)))
+    rows = math.ceil(count / _COLUMNS)
+    columns = math.ceil(count / rows)
     with picture(path, _SIDE * columns, _SIDE * rows) as figure:
         for place, ((model, name), part) in enumerate(panels, 1):
             axes = figure.add_subplot(rows, columns, place)

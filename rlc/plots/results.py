@@ -51,7 +51,10 @@ def plot_game_result(
 
 
 def _runs(result: Result, run: int | None) -> slice:
-    return slice(None) if run is None else slice(run := whole("run", run, 0, len(result.q) - 1), run + 1)
+    if run is None:
+        return slice(None)
+    run = whole("run", run, 0, len(result.q) - 1)
+    return slice(run, run + 1)
 
 
 def _recorded(result: Result) -> list[str]:

@@ -11,6 +11,7 @@ from rlc.experiments.sweeps import carry_out
 from rlc.mdp import resolve
 from rlc.plots import charts
 from rlc.plots.maps import plot_values
+from rlc.plots.observations import Plane
 from tests.experiments.common import AMPLIFIED
 
 
@@ -93,3 +94,22 @@ def test_a_map_shows_the_chosen_run(results, figures, tmp_path):
     charts.plot_learned(results, resolve("cliff"), rows, tmp_path / "map.png", run=5)
     values = results.arrays["q"][1, 5].max(axis=1).reshape(4, 12)
     np.testing.assert_array_equal(figures[0].axes[0].images[0].get_array()[:3], values[:3])
+
+
+@pytest.mark.parametrize("coding", [rlc.Bins(0, 1, (2, 2, 2)), rlc.Tiles(0, 1, (2, 2, 2), tilings=2)], ids=repr)
+def test_maps_of_a_game_have_each_players_own_spec_and_actions(coding, figures, tmp_path):
+    def reset(rng, p):
+        return rng.random(), rng.random(), 0.9
+
+    def step(state, actions, rng, p):
+        return reset(rng, p), (1.0 + actions[0], 1.0 + actions[1]), False
+
+    game, players = rlc.Game(reset, step, coding, (2, 3)), rlc.Players("q_learning", "sarsa")
+    params = {"gamma": 0, "epsilon": 1}
+    gathered = carry_out(make_experiment(players, game, params=params, runs=2, steps=20_000), keep_tables=True)
+    plane = Plane.of(gathered.design, None, {}, [gathered.rows[0].summary.mean("q")])
+    assert plane.held == {2: 0.75}
+    charts.plot_learned(gathered, plane, gathered.rows, tmp_path / "maps.png")
+    for panel, best in zip(figures[0].subfigs, (1, 2), strict=True):
+        values, actions = (axes.images[0].get_array().filled(-1) for axes in panel.axes[:2])
+        assert values == pytest.approx(1 + best, abs=0.01) and (actions == best).all()
