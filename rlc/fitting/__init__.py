@@ -1,1 +1,1 @@
-"""The replay of logged transitions through a spec."""
+"""Specs and data: replaying logged transitions, and estimating parameters from choices."""

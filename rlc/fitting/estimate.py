@@ -86,20 +86,24 @@ class Study:
         threads: int | None,
     ) -> "Study":
         written = named_specs(models)
-        fixed, specs = by_parameter("params", params, written), {}
+        fixed = by_parameter("params", params, written)
         names = free.replace(",", " ").split() if isinstance(free, str) else free
         named = None if names is None else frozenset(by_parameter("free", dict.fromkeys(names), written))
-        for name in sorted(fixed.keys() & (named or set())):
-            raise InputError(f"{name} is both free and fixed by params (--set): leave it out of one")
+        chosen = named or frozenset[str]()
+        if both := fixed.keys() & chosen:
+            raise InputError(f"{min(both)} is both free and fixed by params (--set): leave it out of one")
+        specs: dict[str, Configured] = {}
         for name, spec in written.items():
             own = {key: value for key, value in fixed.items() if key in (*spec.defaults, *spec.inputs)}
             algorithm, specs[name] = arguments.learner(spec, own)
             refuse_without_likelihood(name, algorithm)
-            for key in sorted((named or set()) & {*dict(algorithm.schedules), *algorithm.inputs}):
-                raise InputError(f"{key} of {name} is no plain number, so it cannot be free: build it from parameters")
+            if unfit := chosen & {*dict(algorithm.schedules), *algorithm.inputs}:
+                raise InputError(
+                    f"{min(unfit)} of {name} is no plain number, so it cannot be free: build it from parameters"
+                )
         threads = available_threads() if threads is None else whole("threads", threads, 1, MAX_THREADS)
-        search = whole("starts", starts, 1, MAX_STARTS), whole("seed", seed, 0, arguments.MAX_SEED), threads
-        return cls(specs, named, frozenset(fixed), q0, bool(priors), bool(hierarchical), *search)
+        starts, seed = whole("starts", starts, 1, MAX_STARTS), whole("seed", seed, 0, arguments.MAX_SEED)
+        return cls(specs, named, frozenset(fixed), q0, bool(priors), bool(hierarchical), starts, seed, threads)
 
     @property
     def column_inputs(self) -> dict[str, tuple[bool, bool]]:
@@ -116,9 +120,9 @@ class Study:
     def model(self, name: str, trials: Trials) -> Model:
         model = model_of(name, self.specs[name], trials, self.free, self.fixed, self.q0)
         titles = [*RESERVED, *trials.subjects, *model.names, *(f"{each}_se" for each in model.names)]
-        for title in (title for title in titles if titles.count(title) > 1):
+        if repeated := [title for title in titles if titles.count(title) > 1]:
             raise InputError(
-                f"the table of estimates would have two columns '{title}': rename the parameter or the column"
+                f"the table of estimates would have two columns '{repeated[0]}': rename the parameter or the column"
             )
         return model
 

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-RESERVED = ("model", "log_likelihood", "aic", "bic", "log_posterior", "choices", "on_bound", "starts_agreed", "failure")
+_CRITERIA = ("log_likelihood", "aic", "bic")
+_DETAILS = ("log_posterior", "choices", "on_bound", "starts_agreed", "failure")
+RESERVED = ("model", *_CRITERIA, *_DETAILS)  # the table's own columns
 _QUARTILES = {"median": 0.5, "lower_quartile": 0.25, "upper_quartile": 0.75}
 
 
@@ -51,7 +53,7 @@ class Estimates(Presented):
         import pandas as pd
 
         parts, names = [self._rows(model) for model in self.fits], [n for each in self.free.values() for n in each]
-        order = ["model", *self.data.subjects, *names, *RESERVED[1:4], *(f"{name}_se" for name in names), *RESERVED[4:]]
+        order = ["model", *self.data.subjects, *names, *_CRITERIA, *(f"{name}_se" for name in names), *_DETAILS]
         missing = np.full(len(self._choices), np.nan)
         titles = [title for title in dict.fromkeys(order) if any(title in part for part in parts)]
         return pd.DataFrame({title: np.concatenate([part.get(title, missing) for part in parts]) for title in titles})

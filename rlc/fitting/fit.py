@@ -179,10 +179,21 @@ def fit(
     learned = replay(log, new_agent, covered) if covered_only else replay_twice(log, new_agent, legal, covered)
     if learned.diverged:
         warnings.warn(f"{spec.name} diverged on {log.table.name}", DivergenceWarning, stacklevel=2)
-    agent, by_row = learned.agent, (learned.errors, learned.probabilities, learned.log_probabilities)
-    details = *by_row, log.state_labels, log.action_labels, log.episodes, log.cut_rows, _count_open_ends(log, counts)
-    inputs = [user_path(path).absolute() for path in (spec.path, log.table.path) if path]
-    return Fit(agent, agent.q.copy(), counts, *details, learned.diverged, inputs)
+    return Fit(
+        agent=learned.agent,
+        q=learned.agent.q.copy(),
+        counts=counts,
+        errors=learned.errors,
+        probabilities=learned.probabilities,
+        log_probabilities=learned.log_probabilities,
+        state_labels=log.state_labels,
+        action_labels=log.action_labels,
+        episodes=log.episodes,
+        cut_rows=log.cut_rows,
+        open_ends=_count_open_ends(log, counts),
+        diverged=learned.diverged,
+        inputs=[user_path(path).absolute() for path in (spec.path, log.table.path) if path],
+    )
 
 
 def _count_open_ends(log: Log, counts: np.ndarray) -> int:

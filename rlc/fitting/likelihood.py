@@ -63,7 +63,7 @@ class Likelihood:
                 arrays[buffer.key] = arrays[buffer.key][..., None].repeat(PACK, axis=-1)
             arrays[fresh(buffer).key], arrays[buffer.key] = arrays[buffer.key], _aligned(arrays[buffer.key])
         self.names = program.details
-        self.details = np.full((len(trials.steps) * keeps_details, len(self.names)), np.nan)
+        self.details = np.full((len(trials.steps) if keeps_details else 0, len(self.names)), np.nan)
         if keeps_details:
             arrays[table_key(DETAILS)][:] = arrays[f"fresh.{table_key(DETAILS)}"][:] = np.nan
         given = {f"given_{k}": trials.inputs[name].reshape(len(ends), -1) for k, name in enumerate(columns)}

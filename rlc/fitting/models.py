@@ -140,10 +140,9 @@ def _moves_total(model: Model, name: str) -> bool:
         moved, k = points.copy(), model.names.index(name)
         moved[:, k] = points[:, k, ::-1]
         with np.errstate(invalid="ignore"):
-            if (
-                np.abs(model.likelihood(subjects, moved).totals - model.likelihood(subjects, points).totals) > 1e-7
-            ).any():
-                return True
+            changes = model.likelihood(subjects, moved).totals - model.likelihood(subjects, points).totals
+        if (np.abs(changes) > 1e-7).any():
+            return True
     return False
 
 
@@ -154,7 +153,8 @@ def _check_data(name: str, algorithm: ir.Algorithm, trials: Trials) -> None:
     kinds = {ir.Kind.STATE: ("states", trials.states), ir.Kind.ACTION: ("actions", trials.actions)}
     for kind, (word, labels) in kinds.items():
         if word in trials.unordered and len(labels) > 1 and _tells_apart(algorithm, kind):
-            given = ", ".join(repr(label) for label in labels[:6] if label is not None) + ", ..." * (len(labels) > 6)
+            given = ", ".join(repr(label) for label in labels[:6] if label is not None)
+            given += ", ..." if len(labels) > 6 else ""
             raise InputError(
                 f"{name} knows {word} by their numbers, but those of {trials.name} are words: "
                 f"list {given} in the order that the spec means, from 0, with {word}= or --{word}"

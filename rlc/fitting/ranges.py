@@ -60,9 +60,8 @@ class Ranges:
         """A normal law of those numbers, as that of the plain logit, logarithm or value, whatever the default is."""
         is_unbounded = ~(self.has_low | self.has_high)
         shifted = mean + np.log(self.scale) * (1.0 * self.has_low - self.has_high)
-        return np.where(is_unbounded, self._anchor + self.scale * mean, shifted), np.where(
-            is_unbounded, self.scale, 1
-        ) * sd
+        centre = np.where(is_unbounded, self._anchor + self.scale * mean, shifted)
+        return centre, np.where(is_unbounded, self.scale * sd, sd)
 
 
 def spread_starts(count: int, dimensions: int, seed: int) -> np.ndarray:

@@ -109,8 +109,10 @@ def recover(
     subjects, specs = whole("subjects", subjects, 2), {name: each.spec for name, each in study.specs.items()}
     spans, rounds = by_parameter("ranges", ranges, specs), {}
     pilots = {name: study.model(name, task.choices(name, {}, min(subjects, 8), seed)) for name in specs}
-    for name in spans.keys() - {name for pilot in pilots.values() for name in pilot.names}:
-        raise InputError(f"{name} is not free, so it has no range to be drawn from: leave it out of ranges (--range)")
+    if idle := spans.keys() - {name for pilot in pilots.values() for name in pilot.names}:
+        raise InputError(
+            f"{min(idle)} is not free, so it has no range to be drawn from: leave it out of ranges (--range)"
+        )
     if not any(pilot.free for pilot in pilots.values()):
         raise InputError("there is no free parameter to recover")
     with reporting(progress, "Fitting") as report:
@@ -163,8 +165,15 @@ class _Task:
         steps["terminated"], steps["truncated"] = kept["terminated"], kept["truncated"]
         steps["afresh"][bounds[:-1]] = steps["truncated"][bounds[1:] - 1] = True
         offered = None if problem.legal is None or problem.legal[steps["s"]].all() else problem.legal[steps["s"]]
-        labels = tuple(range(problem.n_states)), tuple(range(problem.n_actions))
-        people = {"subject": np.arange(subjects)}
         return Trials(
-            problem.name, steps, bounds, people, *labels, np.arange(len(steps)), 1, lambda: result.choices, offered
+            name=problem.name,
+            steps=steps,
+            bounds=bounds,
+            subjects={"subject": np.arange(subjects)},
+            states=tuple(range(problem.n_states)),
+            actions=tuple(range(problem.n_actions)),
+            rows=np.arange(len(steps)),
+            steps_in_a_row=1,
+            data=lambda: result.choices,
+            offered=offered,
         )

@@ -14,7 +14,8 @@ def regressors(model: Model, values: np.ndarray, n_rows: int) -> dict[str, np.nd
 
     A row has a column for each action. Where a trial has several steps, each column is there for each that has it.
     """
-    trials, likelihood = model.trials, Likelihood(model.configured, model.trials, model.names, model.q0, True)
+    trials = model.trials
+    likelihood = Likelihood(model.configured, trials, model.names, model.q0, keeps_details=True)
     subjects = np.flatnonzero(~np.isnan(values).any(axis=1))
     likelihood(subjects, values[subjects, :, None])
     count, steps = trials.steps_in_a_row, dict[str, np.ndarray]()

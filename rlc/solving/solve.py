@@ -141,8 +141,11 @@ def _q_by_step(configured: Configured, mdp: MDP, horizon: int) -> np.ndarray:
 def _infinite(solver: ir.Solver, model: Expectations, backups: Backups, tolerance: float) -> _Found:
     if solver.is_average:
         return _average(model, backups, tolerance)
-    method = _soft if not solver.is_greedy else _discounted if backups.gamma < 1 else _undiscounted
-    return method(solver, model, backups, tolerance)
+    if not solver.is_greedy:
+        return _soft(solver, model, backups, tolerance)
+    if backups.gamma < 1:
+        return _discounted(solver, model, backups, tolerance)
+    return _undiscounted(solver, model, backups)
 
 
 def _average(model: Expectations, backups: Backups, tolerance: float) -> _Found:
@@ -208,7 +211,7 @@ def _iterate_policies(backups: Backups, goal: float, gain: float = 0.0) -> tuple
     return False, evaluations
 
 
-def _undiscounted(solver: ir.Solver, model: Expectations, backups: Backups, _tolerance: float) -> _Found:
+def _undiscounted(solver: ir.Solver, model: Expectations, backups: Backups) -> _Found:
     from rlc.solving.chains import Chain
     from rlc.solving.exact import SWEEPS, ExactSolver
 
