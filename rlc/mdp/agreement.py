@@ -141,7 +141,8 @@ def _is_close(reward: float, listed: float, margin: float) -> bool:
 
 def _unlisted(live: LiveEnvironment, step: Step, listed: list[_Outcome]) -> InputError:
     nearest = [each for each in listed if each.next_state == step.next_state] or listed
-    shown = " or ".join(dict.fromkeys(_shown(live, each) for each in nearest[:5])) + " and more" * (len(nearest) > 5)
+    shown = " or ".join(dict.fromkeys(_shown(live, each) for each in nearest[:5]))
+    shown += " and more" if len(nearest) > 5 else ""
     return InputError(f"{_where(live, step.pair)}, step() gives {_shown(live, step)}, but P has {shown}")
 
 

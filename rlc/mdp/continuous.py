@@ -65,7 +65,8 @@ class Coding:
         if self._length not in (None, len(low)):
             raise InputError(f"an observation of {owner} has {len(low)} numbers, but {self!r} is for {self._length}")
         tiling = self._tiling(low, high, owner)
-        return type(self)(tiling.low, tiling.high, tiling.counts, *[self.tilings] * self.is_tiled)
+        tilings = {"tilings": self.tilings} if self.is_tiled else {}
+        return type(self)(tiling.low, tiling.high, tiling.counts, **tilings)
 
     def _tiling(self, own_low: Sequence[float], own_high: Sequence[float], owner: str) -> ir.Tiling:
         if not 1 <= (n := len(own_low)) <= MAX_DIMENSIONS:
@@ -77,15 +78,16 @@ class Coding:
                 f"{owner} has no finite range for dimension {', '.join(map(str, open_ended))}: give the range that "
                 f"matters, with low= and high= or with {flags}. What lies beyond it counts as its edge"
             )
-        for i in (i for i in range(n) if not (low[i] < high[i] and 1 / (high[i] - low[i]) < 1e290)):
-            raise InputError(f"low must be below high, but dimension {i} of {owner} goes from {low[i]} to {high[i]}")
+        for i, (bottom, top) in enumerate(zip(low, high, strict=True)):
+            if not (bottom < top and 1 / (top - bottom) < 1e290):
+                raise InputError(f"low must be below high, but dimension {i} of {owner} goes from {bottom} to {top}")
         counts = tuple(whole("a number in counts", x, 1, MAX_PAIRS) for x in _filled(self._given[2], [0] * n, owner))
         tiling = ir.Tiling(tuple(map(float, low)), tuple(map(float, high)), counts, self.tilings)
         if tiling.n_tiles > MAX_PAIRS or tiling.n_cells > MAX_CELLS:
             found = f"{tiling.n_tiles:,} rows" if tiling.n_tiles > MAX_PAIRS else "more than 2^53 distinct states"
             raise InputError(
                 f"over {n} dimensions, {self!r} makes {found}, which is past the limit: use smaller counts, or 1 for "
-                "a dimension that matters little" + ", or fewer tilings" * self.is_tiled
+                "a dimension that matters little" + (", or fewer tilings" if self.is_tiled else "")
             )
         return tiling
 
@@ -110,7 +112,7 @@ class Coding:
         if items.shape == (n,) and any(isinstance(item, Real) and item != item for item in items):
             return InputError(f"the observation {observation!r} holds NaN")
         wanted = f"{n} numbers" if n > 1 else "one number"
-        hint = ". A live problem's numbers(observation) lists them" * isinstance(observation, Mapping)
+        hint = ". A live problem's numbers(observation) lists them" if isinstance(observation, Mapping) else ""
         return InputError(f"an observation must be {wanted}, not {observation!r}{hint}")
 
     def cells(self, observations: Any) -> np.ndarray:
@@ -146,7 +148,9 @@ class Coding:
         tiling = vars(self).get("tiling")
         values = (tiling.low, tiling.high, tiling.counts) if tiling else self._given
         given = [f"{name}={x}" for name, x in zip(("low", "high", "counts"), values, strict=True) if x is not None]
-        return f"{type(self).__name__}({', '.join(given + [f'tilings={self.tilings}'] * self.is_tiled)})"
+        if self.is_tiled:
+            given.append(f"tilings={self.tilings}")
+        return f"{type(self).__name__}({', '.join(given)})"
 
 
 class Bins(Coding):
@@ -208,6 +212,6 @@ def _number(name: str, value: Any) -> Any:
 
 def _filled(given: Any, own: Sequence[float], owner: str) -> list[float]:
     by_dimension = given if isinstance(given, dict) else dict(enumerate(np.broadcast_to(given, len(own)).tolist()))
-    for i in by_dimension.keys() - range(len(own)):
-        raise InputError(f"{owner} has no dimension {i}: those of its observations are 0 to {len(own) - 1}")
+    if absent := by_dimension.keys() - range(len(own)):
+        raise InputError(f"{owner} has no dimension {min(absent)}: those of its observations are 0 to {len(own) - 1}")
     return [own[i] if by_dimension.get(i) is None else by_dimension[i] for i in range(len(own))]

@@ -1,7 +1,7 @@
 """MDPs from nested lists of outcomes. Names and missing end flags are translated for the runtime's reader."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from rlc.runtime.outcomes import OUTCOME_FORM, list_outcomes, sorted_columns
 from rlc.support.diagnostics import InputError
 from rlc.support.validators import check_size
 
-Start = int | Sequence[int] | Sequence[float] | Mapping[int, float] | np.ndarray  # among numbered states
 Nested = dict[Any, dict[Any, list[Any]]]  # P[state][action] lists (probability, next_state, reward, terminated, ...)
 _FORMS = f"{OUTCOME_FORM} or (probability, next_state, reward)"
 _UNFLAGGED = 3  # the length of an outcome without `terminated`
@@ -25,7 +24,7 @@ def from_outcomes(
     nested = with_flags(P)
     states, actions = _state_names(nested), _action_names(nested)
     if states or actions:
-        nested = renumbered(nested, *(names.numbers.__getitem__ if names else _same for names in (states, actions)))
+        nested = renumbered(nested, _number_of(states), _number_of(actions))
     state_labels, action_labels = (names.labels if names else None for names in (states, actions))
     try:
         n_states, n_actions, rows = list_outcomes(nested, may_be_noisy=True)
@@ -121,7 +120,10 @@ def _add_flags(nested: Nested) -> None:
 
 
 def _refuse_mistyped_ends(ends: list[Any], acting: list[Any]) -> None:
-    if slip := find_slip(*(dict(enumerate(str(name).casefold() for name in names)) for names in (ends, acting))):
+    def labels(names: list[Any]) -> dict[int, str]:
+        return {place: str(name).casefold() for place, name in enumerate(names)}
+
+    if slip := find_slip(labels(ends), labels(acting)):
         end, meant = ends[slip[0]], acting[slip[1]]
         raise InputError(
             f"P leads to the state {end!r}, but has no entry for it: did you mean {meant!r}? "
@@ -148,8 +150,8 @@ def _action_names(nested: Nested) -> Names | None:
     return None if all(map(is_index, actions)) else Names("action", actions)
 
 
-def _same(index: Any) -> Any:
-    return index
+def _number_of(names: Names | None) -> Callable[[Any], int]:
+    return names.numbers.__getitem__ if names else lambda index: index
 
 
 def _labelled(message: str, **labels: tuple[str, ...] | None) -> str:

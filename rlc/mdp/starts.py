@@ -11,6 +11,8 @@ from rlc.mdp.options import read_option
 from rlc.support.diagnostics import InputError, suggest
 from rlc.support.validators import real, whole
 
+Start = int | Sequence[int] | Sequence[float] | Mapping[int, float] | np.ndarray  # among numbered states
+
 
 def start_distribution(
     start: Any,

@@ -51,7 +51,8 @@ class Composite(Varying):
     """One that is made of given problems."""
 
     def __init__(self, members: Iterable[Problem], what: str) -> None:
-        self.members = first, *_ = tuple(members)
+        self.members = tuple(members)
+        first = self.members[0]
         for member in self.members:
             _check_alike(first, member, what)
         self.name, self.n_states, self.n_actions = first.name, first.n_states, first.n_actions
@@ -97,13 +98,24 @@ def _check_alike(first: Problem, other: Problem, what: str) -> None:
         raise InputError(f"{other.name} is stepped live, so it cannot be one of {what}: write it as a Simulator")
     if first.is_table != other.is_table:
         raise InputError(f"{what} must all be tables, or all be one simulator: rlc.tabulate gives a simulator's table")
-    traits = {"n_states": "states", "coding": "states", "n_actions": "actions"}
-    traits["max_episode_steps"] = "max_episode_steps"
-    for trait, words in (traits | {"state_labels": "states", "action_labels": "actions"}).items():
-        one, two = getattr(first, trait), getattr(other, trait)
-        if one != two and not (trait.endswith("labels") and None in (one, two)):
-            found = "names, or their order, differ" if trait.endswith("labels") else f"are {one} and {two}"
-            raise InputError(f"{what} must have the same {words}, but those of {first.name} and {other.name} {found}")
+
+    def refusal(words: str, found: str) -> InputError:
+        return InputError(f"{what} must have the same {words}, but those of {first.name} and {other.name} {found}")
+
+    for words, one, two in (
+        ("states", first.n_states, other.n_states),
+        ("states", first.coding, other.coding),
+        ("actions", first.n_actions, other.n_actions),
+        ("max_episode_steps", first.max_episode_steps, other.max_episode_steps),
+    ):
+        if one != two:
+            raise refusal(words, f"are {one} and {two}")
+    for words, labels, others in (
+        ("states", first.state_labels, other.state_labels),
+        ("actions", first.action_labels, other.action_labels),
+    ):
+        if None not in (labels, others) and labels != others:
+            raise refusal(words, "names, or their order, differ")
 
 
 class ProblemList(Composite):

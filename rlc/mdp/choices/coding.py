@@ -104,7 +104,7 @@ def number_actions(
     found = share_labels([column.only(kept & are_given(column, missed)) for column in coded], words=[NO_KEY])
     if listed is not None:
         if (stray := next((text for text in found.labels if text not in listed), None)) is not None:
-            fix = _missing(missed, [stray])
+            fix = _missed_option(missed, [stray])
             rule = f"one of the actions {listing(listed.labels)}. If it marks a missed choice, give {fix}"
             table.require_labels(columns, found, np.array([text != stray for text in found.labels]), rule)
         return _in_listed_order(found, listed)
@@ -113,7 +113,7 @@ def number_actions(
     if (marks := _marks_of_missed_choices(found)).any():
         codes = [text for text, is_mark in zip(found.labels, marks, strict=True) if is_mark]
         rule = (
-            f"a choice, and this looks like a code for a missed one. If it is, give {_missing(missed, codes)}; "
+            f"a choice, and this looks like a code for a missed one. If it is, give {_missed_option(missed, codes)}; "
             f"if it is a choice, give {keyword('actions', list(actions.labels))}"
         )
         table.require_labels(columns, found, ~marks, rule)
@@ -189,10 +189,10 @@ def _marks_of_missed_choices(found: Labelled) -> np.ndarray:
     for value, count, is_mark in zip(values, found.counts, marks, strict=True):
         if not is_mark:
             counts[value] = counts.get(value, 0) + count
-    return marks | np.array([value in counts and _is_odd_number(value, counts) for value in values])
+    return marks | np.array([value in counts and _looks_like_a_code(value, counts) for value in values])
 
 
-def _is_odd_number(value: Label, counts: dict[Label, int]) -> bool:
+def _looks_like_a_code(value: Label, counts: dict[Label, int]) -> bool:
     if len(counts) < 3 or value not in (0, -1, 9, 99):
         return False
     if value == -1 and 0 not in counts and 1 in counts and 2 in counts and -2 not in counts:
@@ -202,5 +202,5 @@ def _is_odd_number(value: Label, counts: dict[Label, int]) -> bool:
     return counts[value] < RARE * (sum(counts.values()) - counts[value]) / (len(counts) - 1)
 
 
-def _missing(missed: Listed, texts: Sequence[str]) -> str:
+def _missed_option(missed: Listed, texts: Sequence[str]) -> str:
     return keyword("missed", [*missed.labels, *map(label_of, texts)])

@@ -44,7 +44,8 @@ def in_sequence(table: Table, by: Sequence[str], reset: Sequence[str], kept: np.
 
 def refuse_unnamed_subjects(table: Table, s: np.ndarray, a: np.ndarray) -> None:
     """`s` and `a` are each row's first state and choice, or MISSING."""
-    for title, ids in learner_columns(table, s - MISSING, a - MISSING, WHO).items():
+    if found := learner_columns(table, s - MISSING, a - MISSING, WHO):
+        title, ids = next(iter(found.items()))
         raise InputError(
             f"{table.name} seems to hold several subjects, told apart by {title!r} ({ids.max():,} values). "
             f"Give {keyword('by', title)} to fit each, or {keyword('by', [])} to treat all rows as one learner's"

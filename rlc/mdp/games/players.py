@@ -28,7 +28,7 @@ def for_each_player(given: Any, what: str, game: str, count: int) -> tuple[Any, 
         return (given,) * count
     if len(given.entries) != count:
         is_one_list = len(given.entries) == 1 and isinstance(given.entries[0], list | tuple)
-        fix = "give one for each" + ", as in Players(*entries)" * is_one_list
+        fix = "give one for each, as in Players(*entries)" if is_one_list else "give one for each"
         raise InputError(
             f"{game} has {counted(count, 'player')}, but the number of {what} is {len(given.entries)}: {fix}"
         )

@@ -3,8 +3,8 @@
 import numpy as np
 
 from rlc.mdp.model import MDP
-from rlc.mdp.outcomes import Start, start_distribution
 from rlc.mdp.problems.rows import from_rows
+from rlc.mdp.starts import Start, start_distribution
 from rlc.support.validators import check_size, real, whole
 
 

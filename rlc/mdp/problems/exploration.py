@@ -4,8 +4,8 @@ import numpy as np
 
 from rlc.mdp.model import MDP
 from rlc.mdp.options import read_flag
-from rlc.mdp.outcomes import start_distribution
 from rlc.mdp.problems.rows import from_rows
+from rlc.mdp.starts import start_distribution
 from rlc.support.validators import check_size, real, whole
 
 LEFT, RIGHT = 0, 1

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from rlc.mdp.model import MDP
-from rlc.mdp.outcomes import start_distribution
 from rlc.mdp.problems.lists import listed
 from rlc.mdp.problems.rows import from_rows
+from rlc.mdp.starts import start_distribution
 from rlc.support.validators import check_size, real, whole
 
 FOR_EACH_LOCATION = "two numbers, one for each location, such as 3,4"

@@ -131,7 +131,8 @@ class _Uniform:
         """NumPy's rounding, and operations whose other side is NumPy's."""
         if function not in _OPERATIONS:
             self._refuse()
-        for array in (each for each in given if isinstance(each, np.ndarray) and each.ndim):
+        array = next((each for each in given if isinstance(each, np.ndarray) and each.ndim), None)
+        if array is not None:
             return np.array([function(*(item if each is array else each for each in given)) for item in array])
         return _OPERATIONS[function](*(each if isinstance(each, _Uniform) else float(each) for each in given))
 
