@@ -57,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments, unknown = parser.parse_known_args(words)
         if unknown:
             hint = "; give each parameter as --set NAME=VALUE" if hasattr(arguments, "set") else ""
-            hint += ", and records as --record A,B" if getattr(arguments, "record", None) else ""
+            hint += ", and records as --record A,B" if hasattr(arguments, "every") else ""
             raise InputError(f"rlc {arguments.command} does not take '{' '.join(unknown)}'{hint}")
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"rlc: note: {message}", file=sys.stderr)

@@ -30,6 +30,18 @@ def environment(arguments: Namespace, states: "Coding | None" = None) -> "Proble
     return resolve(arguments.env, **environment_options(arguments, states))
 
 
+def environment_and_settings(arguments: Namespace) -> tuple["Problem", dict[str, Any]]:
+    """The problem, made with each `--set env.NAME`, and the other settings."""
+    from rlc.mdp import resolve
+    from rlc.mdp.options import problem_settings
+
+    params, of_problem = problem_settings(settings(arguments))
+    given = environment_options(arguments, None)
+    if twice := given.keys() & of_problem.keys():
+        raise InputError(f"{min(twice)} is given twice, by --set and as an option of the problem")
+    return resolve(arguments.env, **given, **of_problem), params
+
+
 def environment_options(arguments: Namespace, states: "Coding | None") -> dict[str, Any]:
     options: dict[str, Any] = pairs("--env-option", arguments.env_option)
     flagged = table_options(arguments) | ({"states": states} if states else {})

@@ -35,7 +35,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     with working(), watched_inputs(arguments, [arguments.spec]) as inputs:
-        problem, params = options.environment(arguments), options.settings(arguments)
+        problem, params = options.environment_and_settings(arguments)
         picture = None if arguments.plot is None else check_plot_path(arguments.plot, inputs())
         solution = solve(
             arguments.spec, problem, params=params, tolerance=arguments.tolerance, horizon=arguments.horizon

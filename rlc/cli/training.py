@@ -16,12 +16,12 @@ from rlc.experiments.gathering import GatheredRuns
 from rlc.experiments.ranking import check_measure, ranked
 from rlc.experiments.sweeps import carry_out
 from rlc.mdp import LiveEnvironment, Players, Problem
+from rlc.mdp.options import PROBLEM_PREFIX
 from rlc.plots.pictures import check_plot_path
 from rlc.support.diagnostics import InputError
 from rlc.support.experiment_folder import belongs_to
 from rlc.support.outputs import check_apart, check_output
 from rlc.support.paths import FilePath, user_path
-from rlc.training.job import PROBLEM_PREFIX
 
 EPISODES, STEPS = 500, 100_000
 _ALGORITHMS = "the name or path of a spec; in a game, one for all players, or one for each between commas"

@@ -17,9 +17,9 @@ from rlc.experiments.experiment import Experiment
 from rlc.experiments.measures import Outcome, train_shard
 from rlc.experiments.threads import Deliver, Report
 from rlc.mdp import Problem
+from rlc.mdp.options import PROBLEM_PREFIX
 from rlc.support.diagnostics import InputError, RlcError
 from rlc.support.progress import Progress
-from rlc.training.job import PROBLEM_PREFIX
 from rlc.training.workers import run_workers
 from rlc.version import __version__
 

@@ -18,13 +18,14 @@ from rlc.experiments.memory import check_size
 from rlc.experiments.own_tables import recorded_tables
 from rlc.experiments.shard_sizes import runs_per_shard
 from rlc.mdp import MDP, AnyProblem, Coding, Players, resolve
+from rlc.mdp.options import PROBLEM_PREFIX, problem_settings
 from rlc.support.caching import digest
 from rlc.support.diagnostics import InputError
 from rlc.support.validators import whole
 from rlc.training.arguments import MAX_SEED, initial_values
 from rlc.training.games.job import AnyJob, jobs_of
 from rlc.training.games.settings import keys_for, own_key, refuse_players
-from rlc.training.job import PROBLEM_PREFIX, Job, check_runs, problem_settings
+from rlc.training.job import Job, check_runs
 from rlc.training.recording import record_names, refusals
 from rlc.training.result import Result
 

@@ -1,6 +1,7 @@
 """How many runs are trained and saved together."""
 
 from rlc.training.cpu import LANES
+from rlc.training.division import ceil_div, equal_part
 from rlc.training.job import Job
 from rlc.training.result import bytes_per_run
 
@@ -14,18 +15,12 @@ def runs_per_shard(job: Job, runs: int) -> int:
     """Summaries are joined shard by shard, so this must never depend on the threads or the executor."""
     size = bytes_per_run(job)
     if job.device == "cuda":
-        return _even_share(runs, min(GPU_SHARD_RUNS, GPU_SHARD_BYTES // size))
+        return equal_part(runs, max(1, min(GPU_SHARD_RUNS, GPU_SHARD_BYTES // size)))
     steps = job.steps or (job.episodes or 0) * _STEPS_PER_EPISODE
     if job.env.live:
         by_time = SHARD_STEPS // (steps * _COST_OF_LIVE_STEP)
     else:
         by_time = max(LANES, int(SHARD_STEPS / (steps * (1 + job.configured.numbers.get("planning", 0)))))
     by_memory = max(SHARD_BYTES // size, min(LANES, 16 * SHARD_BYTES // size))
-    even = _even_share(runs, min(by_time, by_memory))
-    return even if even <= LANES else min(runs, -(-even // LANES) * LANES)
-
-
-def _even_share(runs: int, most: int) -> int:
-    """Of the fewest shards that have no more than `most` runs each."""
-    shards = -(-runs // max(1, most))
-    return -(-runs // shards)
+    even = equal_part(runs, max(1, min(by_time, by_memory)))
+    return even if even <= LANES else min(runs, ceil_div(even, LANES) * LANES)

@@ -294,6 +294,8 @@ def _difference(saved: Design, wanted: Design) -> str:
             return f"grid={saved.grid} instead of {wanted.grid}"
         edited = "" if saved.one_table else ", or its code, data or parameters before a change"
         return f"another problem ({saved.problem.name}{edited})"
+    if saved.records != wanted.records:
+        return f"the records {', '.join(saved.records or ['none'])} instead of {', '.join(wanted.records or ['none'])}"
     for name in saved.record | wanted.record:
         value, other = getattr(saved, name), getattr(wanted, name)
         if name not in ("problem", "cells") and json.dumps(value) != json.dumps(other):

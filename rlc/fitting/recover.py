@@ -15,6 +15,7 @@ from rlc.fitting.priors import drawn
 from rlc.fitting.ranges import Ranges
 from rlc.mdp import Problem, resolve
 from rlc.mdp.choices.trials import Trials
+from rlc.mdp.options import problem_settings
 from rlc.project import Params
 from rlc.project.several import by_parameter
 from rlc.runtime.records import CHOICE
@@ -22,7 +23,6 @@ from rlc.support.diagnostics import InputError
 from rlc.support.presenting import Presented
 from rlc.support.progress import ProgressOption, reporting, stages
 from rlc.support.validators import real, whole
-from rlc.training.job import problem_settings
 from rlc.training.train import train
 
 if TYPE_CHECKING:

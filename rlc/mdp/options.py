@@ -12,6 +12,8 @@ from rlc.mdp.continuous import HOW_TO_CODE, Bins, Coding, Tiles
 from rlc.support.diagnostics import InputError, suggest
 from rlc.support.validators import whole
 
+PROBLEM_PREFIX = "env."
+
 FLAGS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _NO_CODING = f"to code observations of real numbers, {HOW_TO_CODE}"
 
@@ -94,3 +96,11 @@ def read_option(name: str, value: Any, parameter: inspect.Parameter | None = Non
     with suppress(ValueError, ZeroDivisionError):
         return float(Fraction(word))  # such as 2/3
     return value
+
+
+def problem_settings(settings: Any) -> tuple[Any, dict[str, Any]]:
+    """The settings of the learner, and those of the problem, whose names start with "env."."""
+    if not isinstance(settings, Mapping):
+        return settings, {}
+    own = {name: value for name, value in settings.items() if not str(name).startswith(PROBLEM_PREFIX)}
+    return own, {name.removeprefix(PROBLEM_PREFIX): value for name, value in settings.items() if name not in own}

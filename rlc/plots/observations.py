@@ -117,12 +117,13 @@ class Plane:
 
 
 def _most_learned(coding: Coding, dimensions: list[int], q: Sequence[np.ndarray]) -> dict[int, float]:
-    """The centre of the slice with most bins whose actions differ. Of equals, that nearest to the middle."""
+    """The centre of the slice in whose bins the actions differ most. Of equals, that nearest to the middle."""
     if not dimensions:
         return {}
     differ = np.zeros(coding.counts)
     for each in q:  # NaN pads the actions of a player who has fewer
-        differ += (np.fmax.reduce(each, axis=-1) > np.fmin.reduce(each, axis=-1)).reshape(coding.counts)
+        spread = np.fmax.reduce(each, axis=-1) - np.fmin.reduce(each, axis=-1)
+        differ += np.nan_to_num(spread, posinf=0).reshape(coding.counts)
     totals = differ.sum(axis=tuple(i for i in range(differ.ndim) if i not in dimensions))
     shares = (np.argwhere(totals == totals.max()) + 0.5) / totals.shape
     best = shares[np.square(shares - 0.5).sum(axis=1).argmin()].tolist()

@@ -1,6 +1,6 @@
 """`plot()` of what training and solving return."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.lines import Line2D
 
+_MAPS = ("values", "policy")  # one picture has both
+
 
 def plot_solution(solution: Solution, ax: "Axes | None") -> "Axes":
     shown, mdp = solution.first_step(), solution.mdp
@@ -32,18 +34,27 @@ def plot_solution(solution: Solution, ax: "Axes | None") -> "Axes":
 
 
 def plot_result(
-    result: Result, what: str, ax: "Axes | None", label: str | None, run: int | None, smooth: int
+    result: Result,
+    what: str,
+    ax: "Axes | None",
+    label: str | None,
+    run: int | None,
+    smooth: int,
+    dimensions: Sequence[int] | None,
+    at: Mapping[int, float],
 ) -> "Axes":
     label = result.job.algorithm.name if label is None else label
-    if what == "values":
-        return _plot_values(result, ax, label, run)
+    if (dimensions or at) and not (what in _MAPS and result.job.env.coding):
+        raise InputError('dimensions and at are only for plot("values") over bins or tiles')
+    if what in _MAPS:
+        return _plot_values(result, ax, label, run, dimensions, at)
     return _plot_lines({label: result}, result.diverged, what, ax, run, smooth)
 
 
 def plot_game_result(
     result: GameResult, what: str, ax: "Axes | None", label: str | None, run: int | None, smooth: int
 ) -> "Axes":
-    if what == "values":
+    if what in _MAPS:
         raise InputError('each player has values of its own: write result.players[0].plot("values")')
     names = [own.job.algorithm.name if label is None else label for own in result.players]
     lines = {f"{name}, player {own.job.player}": own for name, own in zip(names, result.players, strict=True)}
@@ -102,7 +113,14 @@ def _draw_line(axes: "Axes", result: Result, what: str, runs: slice, diverged: n
     return line
 
 
-def _plot_values(result: Result, ax: "Axes | None", label: str, run: int | None) -> "Axes":
+def _plot_values(
+    result: Result,
+    ax: "Axes | None",
+    label: str,
+    run: int | None,
+    dimensions: Sequence[int] | None,
+    at: Mapping[int, float],
+) -> "Axes":
     runs = _runs(result, run)
     if not (sound := ~result.diverged[runs]).any():
         raise InputError(f"{'every run' if run is None else f'run {run}'} diverged, so there are no values to plot")
@@ -112,7 +130,7 @@ def _plot_values(result: Result, ax: "Axes | None", label: str, run: int | None)
 
     problem, q = result.problem(run or 0), mean(result.q)
     legal = problem.legal if result.legal is None else usual_masks(mean(result.legal))
-    plane = Plane.over(problem.coding, None, {}, [q]) if problem.coding else None
+    plane = Plane.over(problem.coding, dimensions, at, [q]) if problem.coding else None
     if plane:
         q = mean(result.q_at(plane.observations)) if plane.coding.is_tiled else q[plane.rows]
         legal = None if legal is None else legal[plane.rows]

@@ -40,6 +40,10 @@ def by_parameter(what: str, given: Mapping[str, Any] | None, specs: Mapping[str,
         name = parameter_name(str(spelling))
         if name not in known:
             owners = f"{next(iter(specs))} has no" if len(specs) == 1 else f"none of {', '.join(specs)} has a"
+            if name.partition(".")[0] in specs:
+                raise InputError(
+                    f"{name}: a setting is for all algorithms, so give one its own in a copy (rlc new --from)"
+                )
             raise InputError(f"{owners} parameter '{name}': {suggest(name, known)}")
         if name in found:
             raise InputError(f"the parameter {name} is given twice, in two spellings")

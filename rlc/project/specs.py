@@ -173,6 +173,10 @@ def configure(algorithm: SpecSource, params: Params | None = None) -> Configured
                 f"{parameter.requirement}; for an array, declare `input {parameter.name}[s]` in the spec. "
                 "Only rlc.train takes a number for each run; a sweep takes several in its grid"
             )
+        if callable(value):
+            raise InputError(
+                f'{parameter.name} cannot be a function: give a schedule as text, as in "1 / (1 + episode)"'
+            )
         if not parameter.allows(value):
             raise InputError(f"{parameter.requirement}, not {value}")
         numbers[parameter.name] = float(value)

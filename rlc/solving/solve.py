@@ -11,6 +11,7 @@ import numpy as np
 
 from rlc import ir
 from rlc.mdp import MDP, tabulate
+from rlc.mdp.options import problem_settings
 from rlc.project import Configured, Params, SpecSource, configure
 from rlc.solving.backups import Backups, NoFiniteValueError, other_criteria
 from rlc.solving.expectations import Expectations
@@ -90,6 +91,7 @@ def solve(
     steps that count, if not all do. `tolerance` bounds the error of the values, or for average reward of the gain.
     A problem with no finite start value raises NoFiniteValueError.
     """
+    params, options = problem_settings(params)
     configured = configure(spec, params)
     solver = configured.spec
     if not isinstance(solver, ir.Solver):
@@ -100,7 +102,7 @@ def solve(
         raise InputError(
             f"{solver.name} finds the reward per step for ever, so it takes no horizon: use value_iteration"
         )
-    model = Expectations(tabulate(mdp))
+    model = Expectations(tabulate(mdp, **options))
     horizon = None if horizon is None else checked_horizon(horizon, model.mdp)
     try:
         if horizon:

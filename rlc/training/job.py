@@ -21,7 +21,6 @@ from rlc.training.per_run import check_each_run
 
 MAX_COUNT = 2**60
 DEVICES = ("cpu", "cuda")
-PROBLEM_PREFIX = "env."
 
 
 @dataclass(frozen=True)
@@ -215,14 +214,6 @@ def check_runs(problem: Problem, runs: int | None, per_run: Mapping[str, np.ndar
     if problem.most_runs and runs > problem.most_runs:
         raise InputError(f"run i gets problem i, but there are {runs:,} runs and only {problem.most_runs:,} problems")
     return runs
-
-
-def problem_settings(settings: Any) -> tuple[Any, dict[str, Any]]:
-    """The settings of the learner, and those of the problem, whose names start with "env."."""
-    if not isinstance(settings, Mapping):
-        return settings, {}
-    own = {name: value for name, value in settings.items() if not str(name).startswith(PROBLEM_PREFIX)}
-    return own, {name.removeprefix(PROBLEM_PREFIX): value for name, value in settings.items() if name not in own}
 
 
 def check_device(device: Any) -> str:

@@ -40,6 +40,17 @@ def check_each_run(configured: Configured, per_run: PerRun) -> None:
         reconfigure(configured, dict(zip(scheduled, row, strict=True)))
 
 
+def refuse_decays(per_run: PerRun, budget: int | None) -> None:
+    """Where the number of runs is not given, falling numbers for each episode or step are likely a schedule."""
+    for name, values in per_run.items():
+        if len(values) == budget and (np.diff(values) <= 0).all() and values[-1] < values[0]:
+            raise InputError(
+                f"the {budget:,} numbers of {name} are one for each run. If you mean that, give runs={budget}. For a "
+                f'value that falls during a run, give a schedule, such as "linear({values[0]:g}, {values[-1]:g}, '
+                f'{budget}, episode)"'
+            )
+
+
 def read_by(expression: ir.Expr | None, parameters: Collection[str]) -> list[str]:
     """Those of the parameters that an expression depends on."""
     nodes = ir.walk([expression] if expression else [])

@@ -1,6 +1,6 @@
 """What training returns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -246,12 +246,15 @@ class Result(Presented):
         label: str | None = None,
         run: int | None = None,
         smooth: int = 0,
+        dimensions: Sequence[int] | None = None,
+        at: Mapping[int, float] | None = None,
     ) -> "Axes":
         """The learning "curve" or a record, as a mean with its 95% band; or the greedy "values" and policy.
 
         `run` draws one run in place of the mean. A point of a curve is the mean of `smooth` episodes or bins.
+        Over bins or tiles, the values are drawn along one or two `dimensions`, and `at` holds others at some numbers.
         """
-        return self._present("plot", what, ax, label, run, smooth)
+        return self._present("plot", what, ax, label, run, smooth, dimensions, at or {})
 
     def __repr__(self) -> str:
         return f"<Result of {self.job.algorithm.name} on {self.job.env.name}: {self.extent(self.diverged)}>"

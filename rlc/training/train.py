@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 import numpy as np
 
 from rlc.mdp import Players, resolve
+from rlc.mdp.options import problem_settings
 from rlc.project import Params, SpecSource
 from rlc.support.progress import Progress, ProgressOption, reporting
 from rlc.support.validators import whole
@@ -19,9 +20,9 @@ from rlc.training.division import ceil_div, equal_part
 from rlc.training.games.job import GameJob, make_game_job
 from rlc.training.games.result import GameResult
 from rlc.training.games.settings import refuse_players
-from rlc.training.job import Job, check_runs, make_job, problem_settings
+from rlc.training.job import Job, check_runs, make_job
 from rlc.training.live.trainer import LiveTrainer
-from rlc.training.per_run import split_params
+from rlc.training.per_run import refuse_decays, split_params
 from rlc.training.result import Result
 from rlc.training.workers import run_workers
 
@@ -87,6 +88,7 @@ def train(
     request |= {"until_stable": until_stable, "choices": choices}
     if problem.seats:
         game = make_game_job(algorithm, problem, params=settings, takes_per_run=True, **request)
+        refuse_decays(game.per_run if runs is None else {}, episodes or steps)
         with reporting(progress, "Training") as report:
             played = run_game(game, check_runs(problem, runs, game.per_run), threads=threads, progress=report)
         for player, own in enumerate(played.players):
@@ -96,6 +98,7 @@ def train(
     assert not isinstance(algorithm, Players)
     settings, per_run = split_params(algorithm, settings)
     job = make_job(algorithm, problem, params=settings, per_run=per_run, **request)
+    refuse_decays(per_run if runs is None else {}, episodes or steps)
     with reporting(progress, "Training") as report:
         result = run_job(job, check_runs(job.env, runs, per_run), threads=threads, progress=report)
     _warn_if_diverged(result, job.algorithm.name)

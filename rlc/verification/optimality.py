@@ -123,7 +123,16 @@ class _Probe:
             if not abs(mean) <= self.tolerance + STANDARD_ERRORS * error:
                 entry, optimal = spell_entry(name, index), self.start[name][index]
                 message = f"at the optimal values, the expected {kind} of ({s}, {a}) changes {entry} by {spell(mean)}"
-                raise Violation(message, entry, optimal + mean, optimal)
+                raise Violation(message + self._other_tables(), entry, optimal + mean, optimal)
+
+    def _other_tables(self) -> str:
+        """A remark on those that were filled too, and may hold no values at all."""
+        watched = {name for name, _ in self.entries}
+        tables = (table for table in self.algorithm.tables if table.role == "table" and table.is_plain)
+        others = ", ".join(table.name for table in tables if table.name not in watched)
+        if not others:
+            return ""
+        return f". The claim also puts the optimal values into {others}, but leaves a `count` as it starts"
 
     def _change(self, block: ir.Block, s: int, a: int, draw: int) -> list[float]:
         learner, returns = self.learner, self.algorithm.returns

@@ -54,6 +54,8 @@ def test_further_dimensions_are_held(capsys):
     q[0, 2, :, 1, 0] = q[0, 0, 0, 0, 0] = 1
     plane = Plane.of(design, (0, 2), {}, [q.reshape(-1, 2)])
     assert plane.rows.tolist() == [[2 * 36 + 6 * k + 1 for k in range(6)]]
+    q[0, 0, 0, 0, 0] = 7  # one bin that has learned much outweighs six that have learned little
+    assert Plane.of(design, (0, 2), {}, [q.reshape(-1, 2)]).rows.tolist() == [[6 * k for k in range(6)]]
     assert run("plot pole --at 0=9") == 2 and "from -2.4 to 2.4" in capsys.readouterr().err
     assert run("plot pole --at 0=1 --at 1=0 --at 2=0 --run 1") == 0 and Path("pole/maps.png").exists()
     assert run("plot pole --dimensions 2 4") == 2 and "from 0 to 3" in capsys.readouterr().err

@@ -62,6 +62,8 @@ def test_values_over_bins_are_drawn_over_the_observation(ax):
     result = rlc.Result.blank(make_job("sarsa", car, episodes=1), 1)
     result.q[0, :, 2] = 1 + np.arange(6)
     assert result.plot("values", ax=ax).images[0].get_array().tolist() == [[1, 3, 5], [2, 4, 6]]
+    assert result.plot("policy", ax=Figure().subplots(), dimensions=(1, 0)).images[0].get_array().shape == (3, 2)
+    assert result.plot("values", ax=Figure().subplots(), at={0: 0.5}).lines[0].get_ydata().tolist() == [5, 6]
 
 
 @pytest.mark.parametrize("make", [lambda figure: figure.subplots(), lambda figure: figure.add_axes((0, 0, 1, 1))])
@@ -86,6 +88,7 @@ def test_estimates_draw_the_comparison_or_a_parameter(estimates, ax):
     [
         ({"what": "value"}, "did you mean 'values'"),
         ({"run": 16}, "run"),
+        ({"what": "values", "at": {0: 1}}, "over bins or tiles"),
         ({"smooth": -1}, "smooth"),
         ({"ax": []}, "ax"),
     ],

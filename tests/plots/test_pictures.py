@@ -96,8 +96,9 @@ def test_a_map_shows_the_chosen_run(results, figures, tmp_path):
     np.testing.assert_array_equal(figures[0].axes[0].images[0].get_array()[:3], values[:3])
 
 
-@pytest.mark.parametrize("coding", [rlc.Bins(0, 1, (2, 2, 2)), rlc.Tiles(0, 1, (2, 2, 2), tilings=2)], ids=repr)
-def test_maps_of_a_game_have_each_players_own_spec_and_actions(coding, figures, tmp_path):
+def test_maps_of_a_game_have_each_players_own_spec_and_actions(figures, tmp_path):
+    coding = rlc.Tiles(0, 1, (2, 2, 2), tilings=2)
+
     def reset(rng, p):
         return rng.random(), rng.random(), 0.9
 

@@ -5,6 +5,7 @@ import json
 import matplotlib.image
 import pytest
 
+import rlc
 from rlc.cli import main
 
 
@@ -80,3 +81,10 @@ def test_average_reward_shows_the_gain(rlc_solve):
 )
 def test_failures_name_their_cause(rlc_solve, words, status, message):
     assert message in rlc_solve(words, status)
+
+
+def test_settings_reach_the_problem(rlc_solve):
+    wanted = rlc_solve("--env gambler --env-option goal=8 --json")
+    assert rlc_solve("--env gambler --set env.goal=8 --json") == wanted != rlc_solve("--env gambler --json")
+    assert rlc.solve("value_iteration", "gambler", params={"env.goal": 8}).v.tolist() == json.loads(wanted)["v"]
+    assert "goal is given twice" in rlc_solve("--env gambler --set env.goal=8 --env-option goal=9", status=2)

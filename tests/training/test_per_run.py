@@ -145,3 +145,11 @@ def test_refusals(spec, options, message):
 def test_a_sweep_refuses_them():
     with pytest.raises(InputError, match=r"Only rlc\.train takes a number for each run"):
         rlc.sweep("sarsa", "cliff", {"gamma": [0.5, 1]}, runs=2, steps=10, params={"alpha": [0.5, 1]})
+
+
+def test_what_looks_like_a_decay_needs_the_number_of_runs():
+    with pytest.raises(InputError, match=r'give runs=41.*"linear\(1, 0.8, 41, episode\)"'):
+        on_the_cliff(episodes=41)
+    assert on_the_cliff(episodes=41, runs=41).returns.shape == (41, 41)
+    with pytest.raises(InputError, match="epsilon cannot be a function: give a schedule"):
+        on_the_cliff({"epsilon": lambda episode: 0.1})

@@ -98,7 +98,10 @@ class _Replaying:
         return int(n) - self.binomial(n, 1 - p) if p > 0.5 else self.among(*_counts(float(p), int(n)))
 
     def _continuous(self, name: str, *_: Any, **__: Any) -> NoReturn:
-        raise InputError(f"rng.{name} is a continuous draw, and a table has finitely many outcomes")
+        raise InputError(
+            f"rng.{name} is a continuous draw, and a table has finitely many outcomes. "
+            "For a reward, use its mean; for an event, compare rng.random() with its probability"
+        )
 
     normal = partialmethod(_continuous, "normal")
     standard_normal = partialmethod(_continuous, "standard_normal")
