@@ -75,6 +75,13 @@ def test_numba_counts_no_references_without_nrt(counts):
     assert any("NRT_incref" in text for text in same.inspect_llvm().values()) == counts
 
 
+def test_numbas_dispatcher_can_be_given_plain_defaults():
+    from rlc.runtime.jit import public
+
+    scaled = public(lambda x, factor=0.5, shift=0.25: factor * x + shift)
+    assert (scaled(1.0), scaled(1.0, shift=1.0)) == (0.75, 1.5) and scaled.signatures == [(numba.float64,) * 3]
+
+
 def _doubled(x):
     return 2 * x
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import _dispatcher, njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -15,10 +15,22 @@ from .records import raise_if_interrupted
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "boundscheck": CHECKS_BOUNDS}
 
 inline = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)  # only for compiled callers
-public = njit(no_cfunc_wrapper=True, **_OPTIONS)
 
 # Row m lists the positions of the set bits of m.
 _BITS = np.argsort(1 - (np.arange(256)[:, None] >> np.arange(8) & 1), kind="stable").astype(np.uint8)
+
+
+def public(function: Any) -> Any:
+    """For the functions that users call. From Python, a default is passed as if the caller had given it.
+
+    Numba's own stand-ins for two omitted floats look alike to its dispatcher, which then takes a hundred times as long.
+    """
+    compiled = njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+    if function.__defaults__ and compiled is not function:  # NUMBA_DISABLE_JIT leaves it as it is
+        names = function.__code__.co_varnames[: function.__code__.co_argcount]
+        given = compiled._tm.get_pointer(), len(names), True, names, function.__defaults__, False
+        _dispatcher.Dispatcher.__init__(compiled, *given)
+    return compiled
 
 
 def entry(release_gil: bool = False) -> Any:

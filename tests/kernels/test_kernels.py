@@ -32,6 +32,14 @@ def test_any_writable_table_of_floats_is_updated_in_place(Q):
     assert Q.tolist() == [[0, 1.5], [4, 2]]
 
 
+def test_a_default_runs_the_same_code_as_a_number_that_is_given():
+    q_learning.update(table(), 0, 1, 1.0, 1, False, 0.5, 0.5, None)
+    Q, compiled = table(), q_learning.update.signatures
+    assert q_learning.update(Q, 0, 1, 1.0, 1, False) == 1 + 0.99 * 4 and Q[0, 1] == 0.1 * (1 + 0.99 * 4)
+    assert q_learning.update(table(), 0, 1, 1.0, 1, False, gamma=0.5) == 3
+    assert q_learning.update.signatures == compiled
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (3, 70), (100_000, 3)])
 def test_a_kernel_fits_any_size(shape):
     Q, rng = q_learning.init(*shape)
