@@ -47,7 +47,7 @@ class Loops(Lowering):
             uses_b = self.b in self.counters.values() or any(isinstance(n, Expr) and n.over for n in ir.walk([looping]))
             is_b = loop.counter.name == self.b and not uses_b
             name = self.b if is_b else blocks.enter_context(self.counter_name(loop.counter.name))
-            allowed, ends = self.allowed(loop.state, name) if loop.state else None, self._ends(loop)
+            allowed, ends = self.allowed(loop.state, name) if loop.state else None, self._ends(looping)
             blocks.enter_context(self.paced(looping))
             self.forget(lambda expr: changes & ir.tables_read(expr))
             self.just_written |= changes
@@ -57,11 +57,18 @@ class Loops(Lowering):
             with self.counting(loop.counter, name):
                 yield
 
-    def _ends(self, loop: ir.Loop) -> str:
+    def _ends(self, looping: ir.Looping) -> str:
+        loop = looping.loop
         if not loop.backward:
-            return ", ".join(map(self.text, [loop.stop] if loop.first == _FIRST else [loop.first, loop.stop]))
+            stop = f"rows.unknown({self.text(loop.stop)})" if self._hides_length(looping) else self.text(loop.stop)
+            return stop if loop.first == _FIRST else f"{self.text(loop.first)}, {stop}"
         last, before = (self.text(_less_one(end)) for end in (loop.stop, loop.first))
         return f"{last}, {before}, -1"
+
+    def _hides_length(self, looping: ir.Looping) -> bool:
+        """The compiler would write out a long nest of simple loops whole, which takes it many seconds."""
+        is_nest = isinstance(looping, ir.For) and any(isinstance(node, ir.For) for node in ir.walk(looping.body))
+        return is_nest and self.module.variant.template == "train" and _BRIEF < self._work(looping) < math.inf
 
     @contextmanager
     def paced(self, looping: ir.Looping) -> Iterator[None]:

@@ -53,3 +53,8 @@ def test_training_equals_the_reference(statement):
     lines = "table X[19]", "policy: abs(Q[s]) + 1", "update {", statement, "X[1] += r", "Q[s, a] += r - X[0] / 9", "}"
     algorithm = rlc.parse_spec("\n".join(lines))
     assert search(check_of(algorithm, {}, SHAPES[0]), 20, 0, shrink=False).failure is None
+
+
+def test_a_long_nest_of_loops_takes_every_round():
+    found = trained("for i in range(19), j in range(30), k in range(3, 40) { X[i] += i * j + k }")
+    assert found.tolist() == (37 * 435 * ROUNDS + 30 * 777).tolist()
