@@ -7,6 +7,8 @@ import numba
 import numpy as np
 import pytest
 from gymnasium.envs.toy_text import CliffWalkingEnv
+from scipy import sparse
+from scipy.sparse import csgraph
 
 
 def test_gymnasiums_time_limit_is_read_and_set_by_max_episode_steps():
@@ -80,6 +82,12 @@ def test_numbas_dispatcher_can_be_given_plain_defaults():
 
     scaled = public(lambda x, factor=0.5, shift=0.25: factor * x + shift)
     assert (scaled(1.0), scaled(1.0, shift=1.0)) == (0.75, 1.5) and scaled.signatures == [(numba.float64,) * 3]
+
+
+def test_scipy_numbers_a_class_after_those_that_it_leads_to():
+    names = np.random.default_rng(0).permutation(50)
+    path = sparse.csr_array((np.ones(49), (names[:-1], names[1:])), shape=(50, 50))
+    assert csgraph.connected_components(path, connection="strong")[1][names].tolist() == list(range(50))[::-1]
 
 
 def _doubled(x):

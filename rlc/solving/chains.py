@@ -46,14 +46,14 @@ class Chain:
         """From (states, actions) probabilities, or from (policies, states, actions) of them."""
         n_states, n_actions = model.shape
         policy = policies.reshape(-1, n_actions)
-        choices = np.flatnonzero(policy).astype(np.int32)
+        choices = np.flatnonzero(policy != 0).astype(np.int32)
         places = choices // n_actions, choices % len(model.counts)
         mix = sparse.csr_array((policy.ravel()[choices], places), shape=(len(policy), len(model.counts)))
         rows = mix @ model.moves
         offsets = (np.arange(len(policy), dtype=np.int32) // n_states * n_states).repeat(np.diff(rows.indptr))
         moves = sparse.csr_array((rows.data, rows.indices + offsets, rows.indptr), shape=(len(policy), len(policy)))
         rewards = drop_noise(mix @ model.rewards, mix @ np.abs(model.rewards))
-        return cls(moves, rewards, mix @ model.exits + ~policy.any(axis=1), n_states)
+        return cls(moves, rewards, mix @ model.exits + (np.diff(mix.indptr) == 0), n_states)
 
     def values(self, gamma: float) -> np.ndarray:
         """The expected sum of discounted rewards. Undiscounted, it may be infinite, or NaN where it has no limit."""

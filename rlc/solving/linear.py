@@ -2,12 +2,13 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import linalg
+from scipy.sparse import csgraph, linalg
 
 from rlc.solving.expectations import EPSILON
 
 DIRECT_STATES = 300  # up to this size, even dense factors are cheap
 KRYLOV_STEPS = 200
+MOST_FILL = 32  # entries of the factors for each move
 
 
 def solve_columns(moves: sparse.csr_array, rewards: np.ndarray, part_size: int) -> np.ndarray:
@@ -17,12 +18,20 @@ def solve_columns(moves: sparse.csr_array, rewards: np.ndarray, part_size: int) 
     """
     system = sparse.eye_array(len(rewards), format="csr") - moves
     if _may_fill_in(moves, part_size):
+        if (order := _downstream_order(moves)) is not None:
+            v = np.empty(rewards.shape)
+            v[order] = _factor_and_solve(system[order][:, order], rewards[order], "NATURAL")
+            return v
         columns = [found for column in rewards.T if (found := _iterate(system, column)) is not None]
         if len(columns) == rewards.shape[1]:
             return np.column_stack(columns)
+    return _factor_and_solve(system, rewards, "COLAMD")
+
+
+def _factor_and_solve(system: sparse.csr_array, rewards: np.ndarray, ordering: str) -> np.ndarray:
     try:
         # The diagonal dominates, so it needs no pivoting.
-        factors = linalg.splu(system.tocsc(), diag_pivot_thresh=0.0, panel_size=1, relax=1)
+        factors = linalg.splu(system.tocsc(), ordering, diag_pivot_thresh=0.0, panel_size=1, relax=1)
     except RuntimeError:
         return np.full(rewards.shape, np.nan)
     return factors.solve(rewards) + 0.0  # adding 0 turns -0 into 0
@@ -34,6 +43,17 @@ def _may_fill_in(moves: sparse.csr_array, part_size: int) -> bool:
         return False
     jumps = np.abs(moves.indices - np.arange(len(counts)).repeat(counts))
     return bool(jumps.mean() ** 2 > 4 * part_size)
+
+
+def _downstream_order(moves: sparse.csr_array) -> np.ndarray | None:
+    """The states before those that they lead to, if only small classes lead to each other, as under a good policy.
+
+    The factors then fill in only within a class, whereas a Krylov method would crawl along the paths.
+    """
+    classes = csgraph.connected_components(moves, connection="strong")[1]  # it numbers the last ones first
+    sizes = np.bincount(classes)[classes]
+    is_sparse = sizes.max() <= DIRECT_STATES and sizes @ np.diff(moves.indptr) <= MOST_FILL * moves.nnz
+    return np.argsort(-classes, kind="stable") if is_sparse else None
 
 
 def _iterate(system: sparse.csr_array, rewards: np.ndarray) -> np.ndarray | None:

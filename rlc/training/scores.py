@@ -51,13 +51,18 @@ def policy_values(job: Job, problem: Problem, q: np.ndarray, diverged: np.ndarra
     size = max(1, BATCH_OUTCOMES * mdp.n_actions // max(len(mdp.reward), len(model.counts)))
     for first in range(0, len(sound), size):
         runs = sound[first : first + size]
-        rows = np.where(mdp.legal, q[runs], -np.inf)
-        best = (rows == rows.max(axis=2, keepdims=True)) & mdp.legal & mdp.reachable[:, None]
-        policies = best / np.maximum(best.sum(axis=2, keepdims=True), 1)
-        chain = Chain.of_probabilities(model, policies)
+        chain = Chain.of_probabilities(model, _greedy_shares(q[runs], mdp))
         by_state = LongRun(chain, mdp.start).gains() if gamma is None else chain.values(gamma)
         values[runs] = model.start_value(by_state.reshape(len(runs), -1))
     return values
+
+
+def _greedy_shares(q: np.ndarray, mdp: MDP) -> np.ndarray:
+    """The tied best actions of each reachable state share equally. NumPy is slow along short rows, so actions lead."""
+    allowed = (mdp.legal & mdp.reachable[:, None]).T[:, None]
+    rows = np.where(allowed, np.moveaxis(q, 2, 0).copy(), -np.inf)
+    best = (rows == rows.max(axis=0)) & allowed
+    return np.moveaxis(best / np.maximum(best.sum(axis=0), 1), 0, 2)
 
 
 def q_errors(job: Job, problem: Problem, q: np.ndarray, diverged: np.ndarray, gamma: float | None) -> np.ndarray:

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rlc
+from rlc.solving import linear
 from rlc.training import scores
 
 INF, NAN = np.inf, np.nan
@@ -136,3 +137,17 @@ def test_a_rule_without_a_discount_needs_one_for_its_error():
     with pytest.raises(rlc.InputError, match="give the gamma"):
         result.q_error()
     assert result.q_error(gamma=0.5).shape == result.policy_values(gamma=0.5).shape == (1,)
+
+
+@pytest.mark.parametrize("gamma", [0.99, 1])
+def test_small_loops_along_paths_that_jump_far_are_solved_directly(gamma, monkeypatch):
+    """Each state goes back to the start of its group of three, or on to the next state; the last ends."""
+    rng, size = np.random.default_rng(0), 600
+    names, rewards, moves = rng.permutation(size), rng.normal(size=size), np.zeros((size, size))
+    onward = {names[i]: (names[i - i % 3], names[i + 1] if i + 1 < size else None) for i in range(size)}
+    for s, targets in onward.items():
+        moves[s, [to for to in targets if to is not None]] = 0.5
+    monkeypatch.setattr(linear, "_iterate", None)
+    mdp = chain(*([(to, rewards[s]) for to in onward[s]] for s in range(size)))
+    expected = np.linalg.solve(np.eye(size) - gamma * moves, rewards)
+    assert_allclose(rlc.evaluate(mdp, [0] * size, gamma).v, expected, atol=1e-8)
