@@ -9,6 +9,7 @@ import xarray
 
 import rlc
 from rlc.mdp import resolve
+from rlc.mdp.simulators.tabulation import table_of
 from tests.experiments.common import command, refuse_to_train
 from tests.simulators.examples import GAMBLER, SHOP, typed
 
@@ -94,3 +95,14 @@ def test_a_grid_reaches_a_tuple_of_the_simulator_that_a_factory_makes():
 
     data = rlc.sweep("q_learning", make, {"env.goal": [(1, 2), (3, 4)]}, params={"env.bonus": 10}, steps=1)
     assert data.score.values.ravel().tolist() == [12, 14]
+
+
+def test_a_sweep_tabulates_each_of_its_problems_once():
+    def step(state, action, rng, p):
+        return 0, p.pay, True
+
+    table_of.cache_clear()
+    paying, pays = rlc.Simulator(lambda rng, p: 0, step, states=1, actions=2, params={"pay": 0.0}), list(range(6))
+    data = rlc.sweep("q_learning", paying, {"env.pay": pays, "alpha": [0.1, 0.5]}, runs=1, steps=10, exact=True)
+    assert data.policy_value.sel(alpha=0.5).values.ravel().tolist() == pays
+    assert table_of.cache_info().misses == len(pays)

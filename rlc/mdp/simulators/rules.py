@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlc.mdp.continuous import Coding
+from rlc.mdp.model import MDP
 from rlc.mdp.simulators.params import params_class
 from rlc.mdp.simulators.pinning import COPY, Pinned
 from rlc.mdp.simulators.uses import place
@@ -144,6 +145,7 @@ class Rules:
         self.restarts = "restart" in pinned.functions
         self.is_hidden = self.observes or bool(numbering.coding)  # the row does not tell the state
         self._known: dict[Any, Position] = {}
+        self.tables: dict[int | None, MDP] = {}  # by time limit. A sweep asks for each again and again
 
     @cached_property
     def digest(self) -> str:

@@ -134,7 +134,10 @@ class Simulator(Problem):
         from rlc.mdp.simulators.tabulation import table_of
 
         refuse_table(self.name, self.coding)
-        return table_of(self.rules, self.max_episode_steps)
+        rules, limit = self.rules, self.max_episode_steps
+        if limit not in rules.tables:
+            rules.tables[limit] = table_of(rules, limit)
+        return rules.tables[limit]
 
     def origin(self) -> dict[str, Any]:
         numbers = {name: value for name, value in self._params.items() if not isinstance(value, np.ndarray)}
