@@ -200,7 +200,7 @@ class Agent(Learner):
     def q_at(self, observation: Any) -> np.ndarray:
         """The value of each action at an observation, or at each of an array of them."""
         cells = arguments.cells(self.coding, observation)
-        return self.values_from({}, cells) if self.algorithm.tiling else self.q[cells].copy()
+        return self.q[cells].copy() if self.algorithm.value_table else self.values_from({}, cells)
 
     def policy_at(self, observation: Any) -> Any:
         """The first greedy legal action there."""

@@ -73,7 +73,7 @@ class Learner:
         return [*self._kernels.program.parts, "place"]
 
     def values_from(self, tables: Mapping[str, np.ndarray], cells: np.ndarray) -> np.ndarray:
-        """Over tiles: the values in some cells, with these `tables`, by key, in place of its own."""
+        """Where values are computed: those in some cells, with these `tables`, by key, in place of its own."""
         q = np.empty((*cells.shape, self.n_actions))
         given = {key: np.require(tables[key], np.float64, ["C", "W"]) for key in tables.keys() & self.arrays.keys()}
         try:

@@ -125,3 +125,9 @@ def test_the_numbers_of_a_dict_are_its_dimensions():
 
 def test_the_option_states_of_a_problem_is_still_its_own():
     assert rlc.resolve("random_walk", states=7).n_states == rlc.resolve("random_walk", states=5).n_states + 2
+
+
+def test_computed_values_are_given_at_an_observation():
+    agent = rlc.Agent("double_q_learning", Bins(0, 1, 3), 2)
+    agent.tables["Q"] = np.arange(12).reshape(2, 3, 2)
+    assert agent.q_at([0.9, 0.1]).tolist() == [[7, 8], [3, 4]] and agent.policy_at(0.5) == 1
