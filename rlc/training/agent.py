@@ -262,7 +262,7 @@ class Agent(Learner):
         row, place = masks.row("legal", s, legal), self.arrays["place"]
         if place[CHOSEN] == NOWHERE:
             masks.set(s, row)
-        elif s == place[ARRIVED] and not np.array_equal(row, masks.here[s]):
+        elif s == place[ARRIVED] and row.tobytes() != masks.here[s].tobytes():
             raise InputError(f"this rule chose its action in state {s} as it updated: give that update this mask too")
         action = Agent.act(self, given)
         self._awaits_mask = True

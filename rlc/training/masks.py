@@ -1,7 +1,7 @@
 """An agent's legal actions, which may be given once or with each call."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ def checked_mask(name: str, legal: Any, shape: tuple[int, ...]) -> np.ndarray:
     except ValueError:  # lists of unequal lengths
         mask = np.empty(0)
     flags = mask.astype(bool, order="C")
-    if mask.shape != shape or (mask.dtype != bool and not (mask == flags).all()):
+    if mask.shape != shape or (mask.dtype != bool and np.count_nonzero(mask != flags)):
         axes = "(states, actions)" if len(shape) == 2 else "(actions,)"
         raise InputError(f"{name} must be booleans of the shape {axes} = {shape}")
     return flags
@@ -41,16 +41,19 @@ class Masks:
         row = checked_mask(name, legal, self.here.shape[1:])
         if not 0 <= s < len(self.here):
             raise IndexError(f"the state {s} is out of range: the agent has {len(self.here)} states")
-        if not row.any():
+        if not np.count_nonzero(row):  # far quicker than any()
             raise InputError(f"{name} leaves state {s} with no legal action")
         return row
 
     def set(self, s: int, row: np.ndarray) -> None:
         self.here[s] = self.onward[s] = row
 
-    @contextmanager
-    def stepping(self, s: int, s_next: int, row: np.ndarray) -> Iterator[None]:
+    def stepping(self, s: int, s_next: int, row: np.ndarray) -> AbstractContextManager[None]:
         """Give s' this row for a step from s, and keep it unless the step is refused."""
+        return nullcontext() if row.tobytes() == self.here[s_next].tobytes() else self._changing(s, s_next, row)
+
+    @contextmanager
+    def _changing(self, s: int, s_next: int, row: np.ndarray) -> Iterator[None]:
         kept = self.here[s_next].copy()
         self.onward[s_next] = row
         if s_next != s:

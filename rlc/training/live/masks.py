@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ class MaskReader:
             return np.ones(self._n, bool) if is_lifted else None
         self.at_every_step = self._has_met_mask = True
         try:
-            mask = np.logical_and.reduce([checked_mask(name, mask, (self._n,)) for name, mask in given.items()])
+            mask = reduce(np.logical_and, [checked_mask(name, mask, (self._n,)) for name, mask in given.items()])
         except InputError as error:
             shown = " and ".join(map(repr, given.values()))
             raise InputError(f"{self._name} gave the mask {shown}, but {error}; {_TURN_OFF}") from None
@@ -59,7 +59,7 @@ class MaskReader:
             if mask.all() or truncated:
                 return None
             raise InputError(f"{self._name} forbids some actions, but {NO_MASKS}; {_TURN_OFF}")
-        if mask.any():
+        if np.count_nonzero(mask):
             return mask
         if truncated:
             return None
