@@ -94,17 +94,18 @@ class Result(Presented):
     def rewards(self) -> np.ndarray:
         """(runs, bins): the sum of the rewards between consecutive `bin_edges`."""
         self._needs("steps", "returns")
-        return self.curves * (np.diff(self.job.budget.edges) / self._reached) if self.job.until_stable else self.curves
+        return self.curves * self._per_reached(np.diff(self.job.budget.edges)) if self.job.until_stable else self.curves
 
     def _per_episode(self, sums: np.ndarray) -> np.ndarray:
-        return sums / self._reached if self.job.until_stable else self.job.budget.per_episode(sums)
+        return self._per_reached(sums) if self.job.until_stable else self.job.budget.per_episode(sums)
 
-    @property
-    def _reached(self) -> np.ndarray:
-        """(runs, points): the episodes or steps that a run has had of each point; NaN for none."""
-        edges = self.job.budget.edges
-        counts = np.minimum(self.done[:, None] - edges[:-1], np.diff(edges))
-        return np.where(counts > 0, counts, np.nan)
+    def _per_reached(self, amounts: np.ndarray) -> np.ndarray:
+        """(runs, points): divided by the episodes or steps that a run has had of each point; NaN for none."""
+        width, shares = self.job.budget.per_point, np.full(self.curves.shape, np.nan)
+        starts = np.arange(0, self.done.max(), width)  # the budget may be far larger
+        counts, begun = np.minimum(self.done[:, None] - starts, width), np.s_[..., : len(starts)]
+        np.divide(amounts[begun], counts, out=shares[begun], where=counts > 0)
+        return shares
 
     @property
     def done(self) -> np.ndarray:
