@@ -67,6 +67,13 @@ class Chain:
         v[passing] = self.totals(passing, self.rewards[passing])
         return v
 
+    def values_from(self, starts: np.ndarray, gamma: float) -> np.ndarray:
+        """As `values`, but 0 in the states that cannot be reached from these, which are often most."""
+        met, v = np.flatnonzero(leads_to(starts, self.moves.T)), np.zeros(len(starts))
+        largest = int(np.bincount(met // self.part_size).max())  # a bound is all that `values` needs
+        v[met] = Chain(self.moves[met][:, met], self.rewards[met], self.exits[met], largest).values(gamma)
+        return v
+
     def loops(self) -> np.ndarray:
         """For each state, the number of its class if the chain can never leave that class, and otherwise -1."""
         count, classes = csgraph.connected_components(self.moves, connection="strong")

@@ -52,7 +52,8 @@ def policy_values(job: Job, problem: Problem, q: np.ndarray, diverged: np.ndarra
     for first in range(0, len(sound), size):
         runs = sound[first : first + size]
         chain = Chain.of_probabilities(model, _greedy_shares(q[runs], mdp))
-        by_state = LongRun(chain, mdp.start).gains() if gamma is None else chain.values(gamma)
+        starts = np.tile(mdp.start > 0, len(runs))
+        by_state = LongRun(chain, mdp.start).gains() if gamma is None else chain.values_from(starts, gamma)
         values[runs] = model.start_value(by_state.reshape(len(runs), -1))
     return values
 
