@@ -46,12 +46,23 @@ def from_python() -> Iterator[Row]:
         for s, _, r, s_next, terminated in steps:
             q_learning.update(Q, s, q_learning.act(Q, rng, s), r, s_next, terminated, ALPHA, GAMMA)
 
+    def drive_with_defaults(Q: np.ndarray, rng: np.ndarray) -> None:
+        for s, _, r, s_next, terminated in steps:
+            q_learning.update(Q, s, q_learning.act(Q, rng, s), r, s_next, terminated)
+
+    def drive_with_masks(agent: rlc.Agent, mask: np.ndarray) -> None:
+        for s, _, r, s_next, terminated in steps:
+            agent.update(s, agent.act(s, legal=mask), r, s_next, terminated, next_legal=mask)
+
     loops = {"Agent": partial(drive, rlc.Agent("q_learning", 500, 6)), "NumPy": partial(drive, NumpyAgent(500, 6))}
     loops["Built kernel"] = partial(drive_kernel, *q_learning.init(500, 6))
+    loops["Built kernel, with its defaults"] = partial(drive_with_defaults, *q_learning.init(500, 6))
+    loops["Agent, with masks"] = partial(drive_with_masks, rlc.Agent("q_learning", 500, 6), np.arange(6) != 2)
     measured = rates({name: once(loop, len(steps)) for name, loop in loops.items()})
     peer = measured.pop("NumPy")
     for name, rate in measured.items():
-        yield Row(f"{name}: act and update", millions(rate), f"NumPy agent {millions(peer)}", rate / peer, 2)
+        target = None if "masks" in name else 2  # the peer has none
+        yield Row(f"{name}: act and update", millions(rate), f"NumPy agent {millions(peer)}", rate / peer, target)
 
     env, agents = gym.make("Taxi-v4"), {"Gymnasium and NumPy": NumpyAgent, "table-rl": TableRlAgent}
     loops = {name: once(partial(interact, agent(500, 6), env, 30_000), 30_000) for name, agent in agents.items()}
@@ -123,6 +134,7 @@ def records() -> Iterator[Row]:
         *(("q_learning", "Taxi", {"record": name}, 1.15) for name in ("q_error", "regret")),
         *(("q_learning", "Taxi", {"record": name}, None) for name in ("rms_error", "q", "policy_value")),
         ("q_learning", "slippery 23x41 grid", {"record": ["q_error", "regret"]}, None),
+        ("q_learning", "slippery 23x41 grid", {"record": "policy_value"}, None),
         ("sarsa_lambda", "Taxi", {"record": ["q_error", "regret"]}, None),
         *((algorithm, "Taxi", {"until_stable": 10**6}, None) for algorithm in ("q_learning", "sarsa_lambda")),
     ]

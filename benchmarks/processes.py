@@ -58,6 +58,10 @@ def start_up() -> Iterator[Row]:
         took, peer = (min(first_call(call) for _ in range(3)) for call in calls)
         yield Row(f"First compile: {algorithm}", f"{took:.2f}", f"plain loop {peer:.2f}", took / peer, 2, at_most=True)
 
+    calls = tuple(f"rlc.train('ucbvi', rlc.resolve('grid', size={size}), runs=8, steps=1)" for size in (18, 3))
+    took, peer = (min(first_call(call) for _ in range(3)) for call in calls)
+    yield Row("First compile: ucbvi, 324 states", f"{took:.2f}", f"9 states {peer:.2f}", took / peer, 2, at_most=True)
+
 
 def memory() -> Iterator[Row]:
     """The process's peak in MiB, less the tables and curves returned, against that of 64 runs of 1,000 steps."""
