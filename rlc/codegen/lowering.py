@@ -41,7 +41,7 @@ class Lowering(Body, ABC):
         is_repeated = isinstance(module.spec, ir.Algorithm) and module.spec.planning
         self.just_written = ir.tables_written(routine.body) if is_repeated else set()
         is_start = routine is module.routines.get(ir.Role.START)  # which comes before the best values are first found
-        self.leader_table = None if is_start else module.shortcuts.led
+        self.leader_table = None if is_start else module.shortcuts.leader_table
         self._remembered = dict(module.shortcuts.remembered)
         self.words = {site: self.assign("word", f"rt.next_word({self.use(STREAM)})") for site in ir.sites([routine])}
 

@@ -55,7 +55,7 @@ def watch_part(has_greedy_policy: bool) -> Part:
         lanes_own("watch", "touched", N_STATES + 2, dtype="uint32"),
         lanes_own("watch", "is_touched", N_STATES, dtype="bool"),
     )
-    return Part("watch", count + states * has_greedy_policy)
+    return Part("watch", count + states if has_greedy_policy else count)
 
 
 @dataclass(frozen=True)

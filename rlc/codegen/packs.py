@@ -101,10 +101,6 @@ def _simpler(expr: Expr) -> Expr | None:
             return flag_of(name, *(Op("number", (arg,)) for arg in args))
         case Op("!=", args):
             return flag_of("not", flag_of("==", *args))
-        case Op("is_outside", (value, size)):
-            return flag_of(
-                "not", flag_of("and", flag_of(">=", value, ir.ZERO), flag_of("<", value, Op("number", (size,))))
-            )
         case Op("weighed", (factor, power)):
             return ir.If(flag_of("==", factor, ir.ZERO), ir.ZERO, Op("*", (factor, power)))
         case Op("^", (base, ir.Const(2.0))):

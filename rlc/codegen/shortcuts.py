@@ -24,28 +24,28 @@ class Remembered(NamedTuple):
 
 
 class Shortcuts:
-    """The leaders of a row are its best value and actions. They are kept for each row of the table `led`.
+    """The leaders of a row are its best value and actions. They are kept for each row of the table `leader_table`.
 
     `remembered` has slow numbers of one clock or count. `routines` take the place of the spec's.
     """
 
     def __init__(self, spec: ir.Spec, routines: Mapping[Role, ir.Routine], variant: Variant) -> None:
         self.routines = dict(routines)
-        self.led: str | None = None
+        self.leader_table: str | None = None
         self._is_masked = variant.legal != "all"
         self.remembered: dict[Expr, Remembered] = {}
         self.notes_searches = False  # if the watch need not look at any other step
         if isinstance(spec, ir.Algorithm) and variant.template == "train":
             self.routines = with_current_numbers(routines, variant.per_run)
             later = [routine for role, routine in self.routines.items() if role is not Role.START]
-            self.led = find_leader_table(spec, later, variant)
+            self.leader_table = find_leader_table(spec, later, variant)
             self.remembered = _remembered(spec, later, variant)
-            self.notes_searches = bool(variant.watches and self.led and self.led == spec.value_table)
+            self.notes_searches = bool(variant.watches and self.leader_table and self.leader_table == spec.value_table)
 
     @property
     def parts(self) -> list[Part]:
         buffers: list[Buffer] = []
-        if self.led:
+        if self.leader_table:
             fields = 5 if self._is_masked else 4
             buffers.append(lanes_own("shortcuts", "leader_records", N_STATES, fields, dtype="int64", is_scratch=True))
         if self.notes_searches:

@@ -17,6 +17,10 @@ def spelled_out(expr: Expr) -> Expr | None:
             return flag_of("!=", value, value)
         case Op("isfinite", (value,)):
             return flag_of("<", Op("abs", (value,)), ir.Const(math.inf))
+        case Op("is_outside", (value, size)):
+            return flag_of(
+                "not", flag_of("and", flag_of(">=", value, ir.ZERO), flag_of("<", value, Op("number", (size,))))
+            )
         case Op("number", (value,)):
             return ir.If(value, ir.ONE, ir.ZERO) if value.kind is Kind.FLAG else value
         case Op("flushed", (value,)):

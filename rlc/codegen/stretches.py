@@ -213,9 +213,7 @@ class _Stretch:
                 return self._bits(value)
             case ir.Op("not", (value,)):
                 return f"~{self._bits(value)}"
-            case ir.Op("is_outside", (value, size)):
-                return f"~{self._bits(flag_of('and', flag_of('>=', value, ir.ZERO), flag_of('<', value, size)))}"
-            case ir.Op("isnan" | "isfinite") if simpler := spelled_out(flag):
+            case ir.Op("isnan" | "isfinite" | "is_outside") if simpler := spelled_out(flag):
                 return self._bits(simpler)
             case ir.Op("!=", args):
                 return f"~{self.row(ir.Op('==', args))}"

@@ -22,7 +22,7 @@ class Names:
         self.numbers = {name: number for number, name in enumerate(self.names)}
         labelled: dict[str, Hashable] = {}
         for name in self.names:
-            if (twin := labelled.setdefault(label := str(_plain(name)), name)) is not name:
+            if (twin := labelled.setdefault(label := str(plain(name)), name)) is not name:
                 raise InputError(f"the {kind}s {twin!r} and {name!r} differ, but both have the label {label!r}")
         self.labels = tuple(labelled)
 
@@ -50,8 +50,8 @@ def _order(name: Any) -> tuple[Any, ...]:
     return (0, name) if isinstance(name, int | Real | np.bool_) else (3,)
 
 
-def _plain(name: Any) -> Any:
+def plain(name: Any) -> Any:
     """Without NumPy's types, which a tuple would print."""
     if type(name) is tuple:
-        return tuple(map(_plain, name))
+        return tuple(map(plain, name))
     return name.item() if isinstance(name, np.generic) else name

@@ -46,14 +46,14 @@ class Chain:
         """From (states, actions) probabilities, or from (policies, states, actions) of them."""
         n_states, n_actions = model.shape
         policy = policies.reshape(-1, n_actions)
-        choices = np.flatnonzero(policy).astype(np.int32)
+        choices = np.flatnonzero(policy != 0).astype(np.int32)
         places = choices // n_actions, choices % len(model.counts)
         mix = sparse.csr_array((policy.ravel()[choices], places), shape=(len(policy), len(model.counts)))
         rows = mix @ model.moves
         offsets = (np.arange(len(policy), dtype=np.int32) // n_states * n_states).repeat(np.diff(rows.indptr))
         moves = sparse.csr_array((rows.data, rows.indices + offsets, rows.indptr), shape=(len(policy), len(policy)))
         rewards = drop_noise(mix @ model.rewards, mix @ np.abs(model.rewards))
-        return cls(moves, rewards, mix @ model.exits + ~policy.any(axis=1), n_states)
+        return cls(moves, rewards, mix @ model.exits + (np.diff(mix.indptr) == 0), n_states)
 
     def values(self, gamma: float) -> np.ndarray:
         """The expected sum of discounted rewards. Undiscounted, it may be infinite, or NaN where it has no limit."""
@@ -65,6 +65,13 @@ class Chain:
         v = np.select([swings | (rises & falls), rises, falls], [np.nan, np.inf, -np.inf], 0.0)
         passing = np.flatnonzero((v == 0) & (loops < 0))
         v[passing] = self.totals(passing, self.rewards[passing])
+        return v
+
+    def values_from(self, starts: np.ndarray, gamma: float) -> np.ndarray:
+        """As `values`, but 0 in the states that cannot be reached from these, which are often most."""
+        met, v = np.flatnonzero(leads_to(starts, self.moves.T)), np.zeros(len(starts))
+        largest = int(np.bincount(met // self.part_size).max())  # a bound is all that `values` needs
+        v[met] = Chain(self.moves[met][:, met], self.rewards[met], self.exits[met], largest).values(gamma)
         return v
 
     def loops(self) -> np.ndarray:

@@ -200,7 +200,7 @@ class Agent(Learner):
     def q_at(self, observation: Any) -> np.ndarray:
         """The value of each action at an observation, or at each of an array of them."""
         cells = arguments.cells(self.coding, observation)
-        return self.values_from({}, cells) if self.algorithm.tiling else self.q[cells].copy()
+        return self.q[cells].copy() if self.algorithm.value_table else self.values_from({}, cells)
 
     def policy_at(self, observation: Any) -> Any:
         """The first greedy legal action there."""
@@ -262,7 +262,7 @@ class Agent(Learner):
         row, place = masks.row("legal", s, legal), self.arrays["place"]
         if place[CHOSEN] == NOWHERE:
             masks.set(s, row)
-        elif s == place[ARRIVED] and not np.array_equal(row, masks.here[s]):
+        elif s == place[ARRIVED] and row.tobytes() != masks.here[s].tobytes():
             raise InputError(f"this rule chose its action in state {s} as it updated: give that update this mask too")
         action = Agent.act(self, given)
         self._awaits_mask = True
@@ -285,7 +285,8 @@ class Agent(Learner):
 
     def _fill_tables(self, changes: Mapping[str, Any]) -> Mapping[str, np.ndarray]:
         tables = self.tables
-        for name in changes.keys() - tables.keys():
+        if unknown := changes.keys() - tables.keys():
+            name = min(unknown, key=str)
             raise InputError(f"{self.algorithm.name} has no table '{name}': {suggest(str(name), tables)}")
         dimensions = self.algorithm.dimensions(self.n_states, self.n_actions, self._configured.numbers)
         tiles = {table.name: arguments.tiles_of(table, dimensions) for table in self.algorithm.tables}
@@ -321,10 +322,18 @@ class Agent(Learner):
         if isinstance(error, TypeError):
             if self.coding:
                 return TypeError(f"actions must be integers, and the reward a number {context}")
-            is_real = any(
-                np.array(given.get(name, 0), object).ndim or isinstance(given.get(name), float)
-                for name in ("s", "s_next")
-            )
-            advice = ". For observations of real numbers, give rlc.Bins or rlc.Tiles in place of n_states" * is_real
+            advice = next(filter(None, (_advice_on(given.get(name)) for name in ("s", "s_next"))), "")
             return TypeError(f"states and actions must be integers, and the reward a number {context}{advice}")
         return (InputError if isinstance(error, ValueError) else IndexError)(f"{error} {context}")
+
+
+def _advice_on(state: object) -> str:
+    """For something that is no integer."""
+    numbers = np.array(state, object)
+    if isinstance(state, tuple) and state and isinstance(state[-1], dict):
+        return ". Gymnasium's reset() gives the state and an info: write `s, info = env.reset()`"
+    if numbers.ndim and all(isinstance(number, int | np.integer) for number in numbers.flat):
+        return ". The problem's encode(observation) gives the state of an observation with several parts"
+    if numbers.ndim or isinstance(state, float):
+        return ". For observations of real numbers, give rlc.Bins or rlc.Tiles in place of n_states"
+    return ""

@@ -51,13 +51,19 @@ def policy_values(job: Job, problem: Problem, q: np.ndarray, diverged: np.ndarra
     size = max(1, BATCH_OUTCOMES * mdp.n_actions // max(len(mdp.reward), len(model.counts)))
     for first in range(0, len(sound), size):
         runs = sound[first : first + size]
-        rows = np.where(mdp.legal, q[runs], -np.inf)
-        best = (rows == rows.max(axis=2, keepdims=True)) & mdp.legal & mdp.reachable[:, None]
-        policies = best / np.maximum(best.sum(axis=2, keepdims=True), 1)
-        chain = Chain.of_probabilities(model, policies)
-        by_state = LongRun(chain, mdp.start).gains() if gamma is None else chain.values(gamma)
+        chain = Chain.of_probabilities(model, _greedy_shares(q[runs], mdp))
+        starts = np.tile(mdp.start > 0, len(runs))
+        by_state = LongRun(chain, mdp.start).gains() if gamma is None else chain.values_from(starts, gamma)
         values[runs] = model.start_value(by_state.reshape(len(runs), -1))
     return values
+
+
+def _greedy_shares(q: np.ndarray, mdp: MDP) -> np.ndarray:
+    """The tied best actions of each reachable state share equally. NumPy is slow along short rows, so actions lead."""
+    allowed = (mdp.legal & mdp.reachable[:, None]).T[:, None]
+    rows = np.where(allowed, np.moveaxis(q, 2, 0).copy(), -np.inf)
+    best = (rows == rows.max(axis=0)) & allowed
+    return np.moveaxis(best / np.maximum(best.sum(axis=0), 1), 0, 2)
 
 
 def q_errors(job: Job, problem: Problem, q: np.ndarray, diverged: np.ndarray, gamma: float | None) -> np.ndarray:
@@ -81,14 +87,15 @@ def optimum(mdp: MDP, gamma: float | None, horizon: int | None = None) -> _Optim
     known = _OPTIMA.get(mdp, {})
     if (gamma, horizon) not in known:
         params = {} if gamma is None else {"gamma": gamma}
-        solution = solve(_solver("relative " * (gamma is None)), mdp, params=params, horizon=horizon)
+        method = "relative value iteration" if gamma is None else "value iteration"
+        solution = solve(_solver(method), mdp, params=params, horizon=horizon)
         known = _OPTIMA[mdp] = dict(list(known.items())[-1:]) | {(gamma, horizon): (solution.v, solution.q)}
     return known[gamma, horizon]
 
 
 @cache
-def _solver(kind: str) -> ir.Spec:
-    return parse_spec(f"solve: {kind}value iteration", f"{kind}value iteration".replace(" ", "_"))
+def _solver(method: str) -> ir.Spec:
+    return parse_spec(f"solve: {method}", method.replace(" ", "_"))
 
 
 def fixed_gamma(job: Job, gamma: float | None = None) -> float:

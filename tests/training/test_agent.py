@@ -158,3 +158,11 @@ def test_clocks_count_from_zero_and_schedules_read_them():
         error = learner.update(0, 0, before + 1, 0, False, ends)
         alphas.append((learner.q[0, 0] - before) / error)
     assert alphas == pytest.approx([1, 1 / 2, 1 / 13])
+
+
+@pytest.mark.parametrize(
+    ("state", "advice"), [((0, {}), "s, info = env.reset"), ((0, 1), "encode"), (np.array([0.5, 1]), "rlc.Bins")]
+)
+def test_a_state_that_is_no_integer_gets_its_own_advice(state, advice):
+    with pytest.raises(TypeError, match=advice):
+        rlc.Agent("q_learning", 3, 2).act(state)

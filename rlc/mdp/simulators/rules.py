@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlc.mdp.continuous import Coding
+from rlc.mdp.model import MDP
+from rlc.mdp.names import plain
 from rlc.mdp.simulators.params import params_class
 from rlc.mdp.simulators.pinning import COPY, Pinned
 from rlc.mdp.simulators.uses import place
@@ -81,7 +83,9 @@ class Numbering:
         ranges = " and ".join(f"0 to {size - 1}" for size in self.sizes)
         rule = f"a tuple of whole numbers, from {ranges}" if self.is_tuple else f"a whole number from {ranges}"
         has_fraction = is_state(observation) and any(x % 1 > 0 for x in np.ravel(observation).tolist())
-        return rule + ". For real numbers, give states=rlc.Bins(low, high, counts) or rlc.Tiles" * has_fraction
+        return (
+            f"{rule}. For real numbers, give states=rlc.Bins(low, high, counts) or rlc.Tiles" if has_fraction else rule
+        )
 
 
 class RealNumbering(Numbering):
@@ -144,6 +148,7 @@ class Rules:
         self.restarts = "restart" in pinned.functions
         self.is_hidden = self.observes or bool(numbering.coding)  # the row does not tell the state
         self._known: dict[Any, Position] = {}
+        self.tables: dict[int | None, MDP] = {}  # by time limit. A sweep asks for each again and again
 
     @cached_property
     def digest(self) -> str:
@@ -263,6 +268,8 @@ class Rules:
             cause = re.sub(r"'?\b(_Replaying|Draws)\b'?( object)?", "rng", cause)
             if "read-only" in cause:
                 cause += ". Parameters and globals cannot be changed: keep that in the state"
+            elif "tuple indices must be integers or slices, not str" in cause:
+                cause += ". Read a parameter as in p.cost"
             raise self._refusal((role, *arguments), f"fails{where}: {cause}") from error
 
     def _refusal(self, call: tuple[Any, ...], fault: str) -> InputError:
@@ -293,10 +300,4 @@ def is_state(value: Any) -> bool:
 
 def shown(value: Any) -> str:
     """With NumPy's numbers as plain ones."""
-    return repr(_plain(value))
-
-
-def _plain(value: Any) -> Any:
-    return (
-        tuple(map(_plain, value)) if type(value) is tuple else value.item() if isinstance(value, np.generic) else value
-    )
+    return repr(plain(value))
