@@ -154,7 +154,7 @@ class Module(Names):
         return Code(entry if self.variant.legal == "given" else f"legal is None or {entry}", frozenset([mask]))
 
     def search_line(self, state: str, action: str, value: str) -> Code:
-        """The line that finds the best of a row of the leader table, whose entry for an action is to get a new value."""
+        """The line that searches a row of the leader table, whose entry for an action is to get a new value."""
         records, table = self.name(leaders := self.variable(LEADERS)), self.table(self.shortcuts.leader_table or "")
         legal = "-1" if self.variant.legal == "all" else f"leaders.allowed({records}, {state})"
         found = f"leaders.search({self.name(table)}[{state}], {self.variant.n_actions}, {legal}, {action}, {value})"

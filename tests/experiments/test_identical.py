@@ -12,8 +12,8 @@ import xarray
 
 import rlc
 from tests.experiments.common import record_training, start, wait_until
-from tests.games.examples import HASTY, QUICK, Race
 from tests.live_blackjack import live_blackjack
+from tests.training.games.examples import HASTY, QUICK, Race
 
 distributed = pytest.importorskip("distributed")
 

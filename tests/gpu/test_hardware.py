@@ -6,7 +6,7 @@ import pytest
 import rlc
 from rlc.project import shipped_specs
 from tests.gpu.test_cuda import assert_same_on_both
-from tests.textbook import figures
+from tests.specs.textbook import figures
 
 pytestmark = pytest.mark.usefixtures("hardware")
 LEARNERS = [name for name in shipped_specs() if not name.endswith("_iteration")]

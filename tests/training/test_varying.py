@@ -9,7 +9,7 @@ import xarray
 import rlc
 from rlc.mdp import resolve
 from tests.experiments.common import command, small_shards
-from tests.simulators.examples import GAMBLER, SHOP
+from tests.mdp.simulators.examples import GAMBLER, SHOP
 
 
 def loop(reward, **options):
