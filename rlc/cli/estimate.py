@@ -37,11 +37,13 @@ def configure(parser: ArgumentParser) -> None:
     add_fitting(parser)
     add("--out", metavar="FILE", help="write each subject's estimates as CSV")
     add("--trials", metavar="FILE", help="write each trial's probability, values and lets as CSV")
+    add("--plot", metavar="FILE", help="draw the comparison of the models, or one model's first parameter")
 
 
 def run(arguments: Namespace) -> int:
     with working(title="Fitting") as progress:
         from rlc.fitting.estimate import estimate
+        from rlc.plots.pictures import check_plot_path, picture
         from rlc.project import load
         from rlc.support.outputs import check_apart
         from rlc.support.spreadsheets import check_frame_path
@@ -50,16 +52,21 @@ def run(arguments: Namespace) -> int:
             if path.lower().endswith((".csv", ".tsv", ".parquet", ".xlsx")):
                 fix = "give one trial file, last, with all the subjects"
                 raise InputError(f"{path} stands where a model should: {fix}")
-        outputs = {"--out": arguments.out, "--trials": arguments.trials}
+        outputs = {"--out": arguments.out, "--trials": arguments.trials, "--plot": arguments.plot}
         specs = [load(model).path for model in arguments.models]
         inputs = [arguments.data, *specs, *options.settings(arguments).values()]
-        for path in (path for path in outputs.values() if path is not None):
-            check_frame_path(path, [each for each in inputs if isinstance(each, str)])
+        for option, path in outputs.items():
+            check = check_plot_path if option == "--plot" else check_frame_path
+            if path is not None:
+                check(path, [each for each in inputs if isinstance(each, str)])
         check_apart(outputs)
         found = estimate(
             arguments.models, arguments.data, progress=progress, **_coding(arguments), **fitting(arguments)
         )
         found.to_csv(arguments.out, arguments.trials)
+        if arguments.plot:
+            with picture(arguments.plot, 7.5, 4.5) as figure:
+                found.plot(ax=figure.subplots())
     if arguments.json:
         names = ["comparison", "table", "group"] if arguments.hierarchical else ["comparison", "table"]
         frames = {name: getattr(found, name).to_dict("records") for name in names}

@@ -9,7 +9,7 @@ from rlc.cli.status import DONE
 from rlc.cli.terminal import working
 from rlc.experiments.datasets import to_dataset
 from rlc.experiments.export import check_csv_path, export_csv
-from rlc.experiments.ranking import RANKED, check_measure
+from rlc.experiments.ranking import OF_GAMES, RANKED, check_measure
 from rlc.experiments.store import open_store
 from rlc.plots import charts
 from rlc.plots.observations import Plane
@@ -76,7 +76,8 @@ def _kind(arguments: Namespace) -> str | None:
     given = {name: kinds for name, kinds in _KINDS_FOR.items() if getattr(arguments, name) is not None}
     if arguments.csv is not None and not (given or arguments.kind or arguments.out or arguments.only):
         return None
-    kind = arguments.kind or next(iter(given.values()), ["curves"])[0]
+    usual = "sensitivity" if arguments.measure in OF_GAMES else "curves"  # no curve shows those measures
+    kind = arguments.kind or next(iter(given.values()), [usual])[0]
     for name, kinds in given.items():
         if kind not in kinds:
             raise InputError(f"--{name} is for {' or '.join(kinds)}, not for {kind}")

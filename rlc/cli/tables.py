@@ -6,7 +6,7 @@ from typing import Any
 
 from rlc.cli.text import aligned
 from rlc.experiments.design import Design, value_text
-from rlc.experiments.ranking import RANKED, Row, gamma_text, measure_title
+from rlc.experiments.ranking import RANKED, Row, about_final, gamma_text, measure_title
 from rlc.experiments.statistics import interval
 from rlc.support.wording import counted
 
@@ -36,7 +36,7 @@ def print_table(design: Design, rows: Sequence[Row], ranked_by: str | None = Non
         print("", *_differences(design, rows, measures), sep="\n")
     ranking = f"Ranked by {measure_title(design, ranked_by)}. " if ranked_by else ""
     spread = "± gives the 95% confidence interval of the mean. " if design.runs > 1 else ""
-    print(f"\n{ranking}{spread}Final is the last tenth of training.")
+    print(f"\n{ranking}{spread}{about_final(design.budget, design.until_stable)}")
     if design.compares and design.runs > 1:
         print("A difference that is smaller than its ± may be chance.")
     if design.seats:
@@ -83,9 +83,8 @@ def _notes_on_monitors(design: Design) -> Iterator[str]:
         yield "A record follows each algorithm's own gamma. Only rows that are for the same can be compared."
     if design.until_stable:
         yield "A run that became stable has stopped there, and its scores are those of the training that it had."
-        if design.steps:
-            yield f"Its final reward is that of its last {design.until_stable:,} steps."
-        yield "A dash means that some run stopped too early to have that number."
+        if design.records or design.episodes:
+            yield "A dash means that some run stopped too early to have that number."
 
 
 def _notes_on_exact(design: Design, rows: Sequence[Row]) -> Iterator[str]:

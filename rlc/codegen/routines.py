@@ -67,7 +67,8 @@ def lower(module: Module, purpose: Purpose) -> Lowered:
     code.run(routine.body)
     expression = None
     if routine.results and routine.results[0].over:
-        _fill_row(code, routine.results[0], zero_if_illegal=purpose.role is Role.POLICY)
+        is_strategy = isinstance(module.spec, ir.Algorithm) and module.spec.is_strategy  # its values are its policy
+        _fill_row(code, routine.results[0], zero_if_illegal=purpose.role is Role.POLICY or is_strategy)
     elif routine.results:
         terms = list(map(code.term, routine.results))
         if len(terms) == 1 and not code.lines:

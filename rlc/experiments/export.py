@@ -8,6 +8,7 @@ import numpy as np
 
 from rlc.codegen.monitors import OF_ACTIONS, OF_VALUES
 from rlc.experiments.design import Design, over_time
+from rlc.experiments.ranking import OF_GAMES
 from rlc.experiments.sweeps import open_results
 from rlc.support.diagnostics import InputError
 from rlc.support.files import replacing
@@ -42,6 +43,7 @@ def export_csv(results: Any, path: FilePath) -> None:
     flags = [name for name in ("diverged", "sound_runs", "diverged_runs", "missing", "missing_runs") if name in data]
     time = design.time_unit
     flags += [name for name in ("stable", "steps") if name in data and design.until_stable]
+    flags += [name + statistic for name in OF_GAMES for statistic in statistics if name + statistic in data]
     data = _with_records(data[curves + flags], data[records], design) if records else data[curves + flags]
     inner = [name for name in ("run", time) if name in data.coords]
     data = data.expand_dims([name for name in inner if name not in data.dims])

@@ -68,6 +68,12 @@ def measure_title(design: Design | Budget, measure: str) -> str:
     return {"score": f"mean {unit}", "final": f"final {unit}", **_TITLES}.get(measure, measure)
 
 
+def about_final(budget: Budget, until_stable: int | None) -> str:
+    if until_stable and budget.steps:
+        return f"Final is the last {until_stable:,} steps of a stable run, and the last tenth of any other."
+    return "Final is the last tenth of training."
+
+
 def gamma_text(design: Design) -> str:
     """Names the gamma of the exact measures."""
     gamma = design.judged_at

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rlc.experiments.measures import scores
-from rlc.experiments.ranking import measure_title
+from rlc.experiments.ranking import about_final, measure_title
 from rlc.experiments.statistics import Arrays, Summary, interval
 from rlc.notebook.markup import Bundle, note, page, settings, table
 from rlc.support.wording import counted
@@ -57,7 +57,7 @@ def _notes(result: Result, diverged: np.ndarray, runs: int) -> str:
     return note(
         f"These are the means of the first {counted(runs, 'run')}." if runs < len(diverged) else "",
         "± gives the 95% confidence interval of the mean." if runs > 1 else "",
-        "Final is the last tenth of training.",
+        about_final(result.job.budget, result.job.until_stable),
         "A run that became stable has stopped there." if result.job.until_stable else "",
         "Diverged runs are left out." if diverged.any() else "",
     )

@@ -1,5 +1,6 @@
 """A mean over runs as a line, with its confidence band. `number` chooses the line's colour and dashes."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -18,8 +19,10 @@ Limits = tuple[float, float] | None
 
 def point_width(budget: Budget, summaries: Sequence[Summary], smooth: int, may_stop_early: bool) -> int:
     """The episodes or bins in a point of some learning curves: `smooth`, or else enough to leave few points."""
-    known = (int(np.isfinite(summary.mean(budget.curve)).sum()) for summary in summaries)
-    return smooth or -(-(max(1, *known) if may_stop_early else budget.points) // MAX_POINTS)
+    if not may_stop_early:
+        return smooth or math.ceil(budget.points / MAX_POINTS)
+    known = [max(1, int(np.isfinite(summary.mean(budget.curve)).sum())) for summary in summaries]
+    return min(smooth, *known) or math.ceil(max(known) / MAX_POINTS)  # a wider point would have no value
 
 
 def draw_curve(axes: "Axes", budget: Budget, summary: Summary, width: int, number: int) -> "Line2D":

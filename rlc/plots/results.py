@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rlc.experiments.ranking import measure_title
+from rlc.experiments.ranking import OF_GAMES, measure_title
 from rlc.experiments.statistics import Summary
 from rlc.plots.curves import draw_curve, draw_record, late_range, point_width
 from rlc.plots.maps import draw_values, greedy_values, map_size, usual_masks
@@ -56,6 +56,8 @@ def plot_game_result(
 ) -> "Axes":
     if what in _MAPS:
         raise InputError('each player has values of its own: write result.players[0].plot("values")')
+    if what in OF_GAMES:
+        raise InputError(f"{what} is one number for each run, and no curve: draw it over a sweep, with rlc plot")
     names = [own.job.algorithm.name if label is None else label for own in result.players]
     lines = {f"{name}, player {own.job.player}": own for name, own in zip(names, result.players, strict=True)}
     return _plot_lines(lines, result.diverged, what, ax, run, smooth)
@@ -122,6 +124,8 @@ def _plot_values(
     at: Mapping[int, float],
 ) -> "Axes":
     runs = _runs(result, run)
+    if run is None and result.job.env.differs_by_run and len(result.q) > 1:
+        raise InputError("each run has a problem of its own, so their mean values mean nothing: give run=0, or another")
     if not (sound := ~result.diverged[runs]).any():
         raise InputError(f"{'every run' if run is None else f'run {run}'} diverged, so there are no values to plot")
 

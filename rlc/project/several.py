@@ -32,6 +32,7 @@ def named_specs(algorithms: Any) -> dict[str, ir.Spec]:
 
 
 def by_parameter(what: str, given: Mapping[str, Any] | None, specs: Mapping[str, ir.Spec]) -> dict[str, Any]:
+    """By the names that the specs give them."""
     if not isinstance(given, Mapping | None):
         raise InputError(f"{what} must be a dict whose keys are the names of parameters")
     known = {name for spec in specs.values() for name in (*spec.defaults, *spec.inputs)}
@@ -44,7 +45,8 @@ def by_parameter(what: str, given: Mapping[str, Any] | None, specs: Mapping[str,
                 raise InputError(
                     f"{name}: a setting is for all algorithms, so give one its own in a copy (rlc new --from)"
                 )
-            raise InputError(f"{owners} parameter '{name}': {suggest(name, known)}")
+            others = f". One of the problem is env.{name}, and a new one needs a `param` line" if what == "grid" else ""
+            raise InputError(f"{owners} parameter '{name}': {suggest(name, known)}{others}")
         if name in found:
             raise InputError(f"the parameter {name} is given twice, in two spellings")
         found[name] = value

@@ -77,7 +77,11 @@ class Learner:
         """q, for every pair."""
         tiling = self.algorithm.tiling
         rows = [self._now({"s": tiling.middle(s) if tiling else s}, {}) for s in range(self.n_states)]
-        return {(s, b): now.value(self.algorithm.value, b) for s, now in enumerate(rows) for b in range(self.n_actions)}
+        actions, value = range(self.n_actions), self.algorithm.value
+        q: Entries = {(s, b): now.value(value, b) for s, now in enumerate(rows) for b in actions}
+        if self.algorithm.is_strategy and not tiling:  # its values are its policy
+            return {(s, b): p if b in self.actions[s] else 0.0 for (s, b), p in q.items()}
+        return q
 
     def step(
         self, s: int, a: int, r: float, s_next: int, terminated: bool, truncated: bool, a_next: int | None = None

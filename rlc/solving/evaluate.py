@@ -85,7 +85,7 @@ def _as_array(policy: Any, mdp: MDP, horizon: int | None = None) -> np.ndarray:
     except ValueError:
         raise InputError(f"{wanted}, but these rows differ in length") from None
     if array.dtype.kind not in "biuf":
-        raise InputError(f"{wanted}, as an array or list of numbers")
+        raise InputError(f"{wanted}, as an array or list of numbers. For a spec, train it, and ask for policy_values()")
     if _is_timed(array, mdp, horizon):
         return array
     if array.shape == (1, mdp.n_states) != mdp.legal.shape:  # the policy of a result with one run

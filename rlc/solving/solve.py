@@ -95,7 +95,8 @@ def solve(
     configured = configure(spec, params)
     solver = configured.spec
     if not isinstance(solver, ir.Solver):
-        raise InputError(f"{solver.name} learns from steps, so use `train` or `rlc run`; or solve by value_iteration")
+        does = "is a fixed strategy" if isinstance(solver, ir.Algorithm) and solver.is_strategy else "learns from steps"
+        raise InputError(f"{solver.name} {does}, so use `train` or `rlc run`; or solve by value_iteration")
     if (tolerance := real("tolerance", tolerance)) <= 0:
         raise InputError(f"tolerance must be above 0, not {tolerance:g}")
     if horizon is not None and solver.is_average:

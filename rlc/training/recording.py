@@ -47,6 +47,8 @@ def refusals(
         reasons["rms_error"] = f"its runs differ in {differing[0]}, and so in the policy that they predict"
     if why := without_gain(configured):
         reasons["policy_value"] = f"{why}: record regret"
+    if algorithm.is_strategy:
+        reasons["policy_value"] = "a fixed strategy has no greedy policy: see the result's policy_values()"
     for name in {"q", *exact} & set(own):
         reasons[name] = "that names both a measure and one of the spec's tables, so rename the table"
     choices = [name for name in dict.fromkeys(["q", *exact, *own]) if name not in reasons]

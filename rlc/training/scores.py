@@ -43,6 +43,10 @@ def scored(
 
 def policy_values(job: Job, problem: Problem, q: np.ndarray, diverged: np.ndarray, gamma: float | None) -> np.ndarray:
     """Without any gamma, the gain."""
+    if _changes_its_ways(job.algorithm):
+        raise InputError(
+            f"{job.algorithm.name} is a strategy with a memory or a clock, so it has no one policy to value"
+        )
     if gamma is None and (why := without_gain(job.configured)):
         raise InputError(f"{job.algorithm.name} has no gain, as {why}: give a gamma, or record regret")
     gamma = fixed_gamma(job, gamma) if gamma is not None or "gamma" in job.configured.params else None
@@ -51,11 +55,17 @@ def policy_values(job: Job, problem: Problem, q: np.ndarray, diverged: np.ndarra
     size = max(1, BATCH_OUTCOMES * mdp.n_actions // max(len(mdp.reward), len(model.counts)))
     for first in range(0, len(sound), size):
         runs = sound[first : first + size]
-        chain = Chain.of_probabilities(model, _greedy_shares(q[runs], mdp))
+        shares = q[runs] if job.algorithm.is_strategy else _greedy_shares(q[runs], mdp)
+        chain = Chain.of_probabilities(model, shares)
         starts = np.tile(mdp.start > 0, len(runs))
         by_state = LongRun(chain, mdp.start).gains() if gamma is None else chain.values_from(starts, gamma)
         values[runs] = model.start_value(by_state.reshape(len(runs), -1))
     return values
+
+
+def _changes_its_ways(algorithm: ir.Algorithm) -> bool:
+    later = [routine.body for role, routine in algorithm.routines.items() if role is not ir.Role.START]
+    return algorithm.is_strategy and any(ir.tables_written(body) & ir.tables_read(algorithm.value) for body in later)
 
 
 def _greedy_shares(q: np.ndarray, mdp: MDP) -> np.ndarray:

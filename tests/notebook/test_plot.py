@@ -57,6 +57,12 @@ def test_values_are_those_of_the_mean_q_or_of_one_run(result):
         np.testing.assert_allclose(drawn[:3].ravel(), q.max(axis=1)[:36])
 
 
+def test_the_values_of_different_problems_have_no_mean():
+    mazes = [rlc.resolve("grid", size=5, seed=seed) for seed in range(2)]
+    with pytest.raises(rlc.InputError, match="give run=0"):
+        rlc.Result.blank(make_job("sarsa", mazes, episodes=1), 2).plot("values")
+
+
 def test_values_over_bins_are_drawn_over_the_observation(ax):
     car = rlc.resolve("MountainCar-v0", states=rlc.Bins(counts=(3, 2)))
     result = rlc.Result.blank(make_job("sarsa", car, episodes=1), 1)

@@ -24,7 +24,7 @@ ESTIMATORS = [name for name, spec in SPECS.items() if getattr(spec, "estimates_r
 def test_a_spec_cites_its_source_and_its_claims_hold(name):
     assert re.search(r"\(\d{4}\)", SPECS[name].summary)
     assert SPECS[name].claims
-    assert main(["verify", SPECS[name].path, "--only", "claims", "--examples", "10"]) == 0
+    assert main(["verify", SPECS[name].path, "--only", "claims", "--examples", "20"]) == 0
 
 
 def test_the_docs_list_every_spec_with_its_defaults():

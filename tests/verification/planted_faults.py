@@ -1,4 +1,4 @@
-"""Plant faults in a copy of the tree, and see that verify catches each: `python -m tests.verification.planted_faults`."""
+"""See that verify catches each fault, planted in a copy of the tree: `python -m tests.verification.planted_faults`."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Compile random specs and compare them with the reference: `python -m tests.verification.random_specs --count 1000`."""
+"""Compare random specs, compiled, with the reference: `python -m tests.verification.random_specs --count 1000`."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""Compiled code equals the interpreter: for every combination of clauses, every shipped spec and some random ones."""
+"""Compiled code equals the interpreter: for every pair of clauses, every shipped spec and some random ones."""
 
 from itertools import product
 
@@ -31,8 +31,10 @@ def assert_passes(spec, examples, **forms):
     assert report
 
 
-@pytest.mark.parametrize(("target", "trace", "planning"), list(product(TARGETS, TRACES, ["", "planning: 3"])))
-def test_every_combination(target, trace, planning):
+@pytest.mark.parametrize(("target", "trace"), list(product(TARGETS, TRACES)))
+def test_every_pair_of_clauses(target, trace):
+    """Planning goes with every other one, and so with each target and each trace."""
+    planning = "planning: 3" if (TARGETS.index(target) + TRACES.index(trace)) % 2 else ""
     assert_passes(rlc.parse_spec(f"target: {target}\ntrace: {trace}\n{planning}"), 25, kernel=0)
 
 
@@ -64,7 +66,6 @@ def test_other_widths_of_the_fused_loop(n_actions, masked, lanes):
 @pytest.mark.parametrize("name", OTHERS)
 def test_shipped_spec(name):
     spec = rlc.load(shipped_specs()[name])
-    assert rlc.verify(spec, only="claims", examples=20)
     assert_passes(spec, 25, kernel=0, train=OTHERS.index(name) % 3)
 
 

@@ -49,7 +49,9 @@ def test_the_command_line_ranks_draws_and_exports(capsys, tmp_path):
     gains = rlc.open_results(tmp_path / "out").profit_gain.mean("run").values.ravel()
     assert [row["profit_gain"]["mean"] for row in rows] == pytest.approx(sorted(gains, reverse=True))
     assert [row["params"]["gamma"] for row in rows if row["settings"]["player"] == 0] == [0.99, 0.99]
-    assert set(pd.read_csv(tmp_path / "curves.csv").player) == {0, 1}
+    exported = pd.read_csv(tmp_path / "curves.csv").drop_duplicates(["player1.gamma", "player", "run"])
+    assert exported.groupby(["player1.gamma", "player"]).profit_gain.mean().tolist() == pytest.approx(gains)
+    assert "sensitivity.png" in command(capsys, "plot", tmp_path / "out", "--measure", "profit_gain")[1]
     for kind in ("curves", "maps"):
         assert command(capsys, "plot", tmp_path / "out", "--kind", kind, "--only", "player=1")[0] == 0
         assert (tmp_path / "out" / f"{kind}.png").stat().st_size > 10_000

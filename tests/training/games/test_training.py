@@ -9,6 +9,7 @@ import rlc
 from rlc.mdp.simulators.rules import Position
 from rlc.reference import Draws, SplitMix64
 from rlc.reference.words import branch
+from rlc.training.job import make_job
 from tests.mdp.simulators.examples import SHOP, SHOP_PARAMS
 from tests.training.games.examples import FISHERY, GRIM, HASTY, PAPER, QUICK, agents_of
 
@@ -183,3 +184,16 @@ def test_a_built_in_game_keeps_its_options_once_resolved():
     first = rlc.resolve("pricing", firms=3, prices=4, max_episode_steps=9)
     wanted = rlc.resolve("pricing", firms=3, prices=4, mu=0.5, max_episode_steps=9)
     assert rlc.resolve(first, mu=0.5).fingerprint == wanted.fingerprint != first.fingerprint
+
+
+def test_a_strategy_alone_has_the_value_of_its_own_chances():
+    """The last state has no legal action, and the first lacks the last."""
+    legal = {0: {0: [(1, 1, 0.0, False)]}, 1: {0: [(1, 2, 1.0, True)], 1: [(1, 2, 5.0, True)]}, 2: {}}
+    coin = rlc.parse_spec("policy: 0.25 * (actions(s) == 0) + 0.75 * (actions(s) == 1)")
+    result = rlc.train(coin, rlc.MDP.from_outcomes(legal, start=0), episodes=5)
+    assert result.q[0].tolist() == [[1, 0], [0.25, 0.75], [0, 0]] and not result.diverged.any()
+    assert result.policy_values(gamma=1) == pytest.approx([4])
+    with pytest.raises(rlc.InputError, match="no greedy policy"):
+        rlc.train(coin, "cliff", steps=10, record="policy_value")
+    with pytest.raises(rlc.InputError, match="with a memory"):
+        rlc.Result.blank(make_job(GRIM, "cliff", steps=1), 1).policy_values(gamma=0.5)
