@@ -13,7 +13,7 @@ from rlc.runtime.records import MEMO_AHEAD, MEMO_PLACES
 LEADERS = "shortcuts.leader_records"
 SEARCHED = lanes_own("shortcuts", "searched", 1, dtype="bool", initial=True)  # since the watch last looked
 MEMOS = "shortcuts.memo"
-_SHORT_ROW = 8  # searching one with SIMD is as quick, and twice as much where lanes hide the wait
+_SHORT_ROW = 8  # one SIMD value
 _SIMD = ("+", "-", "*", "/", "max", "min", "negate", "exp")
 
 
@@ -67,11 +67,21 @@ def searched_row(node: ir.Node) -> ir.Read | None:
     return None
 
 
+def _searching_takes_long(algorithm: ir.Algorithm, variant: Variant) -> bool:
+    width = variant.n_actions or 0
+    if variant.legal == "given":
+        return True
+    if variant.interleaved and not variant.watches:  # lanes hide the wait
+        return width > 2 * _SHORT_ROW
+    leaders_cost_more = variant.is_large or algorithm.planning  # in misses of the cache, or in guesses that fail
+    return width > (_SHORT_ROW if leaders_cost_more else 1)
+
+
 def find_leader_table(algorithm: ir.Algorithm, routines: Iterable[ir.Routine], variant: Variant) -> str | None:
     """The first that is searched and changes one entry at a time, where searching takes long."""
-    short = 2 * _SHORT_ROW if variant.interleaved and not variant.watches else _SHORT_ROW
-    takes_long = variant.legal == "given" or (variant.n_actions or 0) > short
-    if not (takes_long and variant.picks_by_bits) or variant.masks_change or algorithm.tiling:
+    if not _searching_takes_long(algorithm, variant):
+        return None
+    if not variant.picks_by_bits or variant.masks_change or algorithm.tiling:
         return None
     nodes = list(ir.walk(routines))
     unfit = {node.entry.table for node in nodes if isinstance(node, ir.Assign) and node.entry.over}

@@ -42,7 +42,7 @@ class Variant:
     sizes: tuple[tuple[str, int], ...] = ()  # further symbols that are known, for a spec's own loops
     interleaved: bool = False  # several runs share the loop, so that the processor can overlap their steps
     vector_rows: bool = False  # whole rows are SIMD values, which needs a known width and no illegal action
-    prefetches: bool = False  # the problem is too large for the cache
+    is_large: bool = False  # one run's problem and tables do not fit the cache
     short_episodes: bool = False  # they end too often for the processor to guess when
     defers_fold: bool = False
     model_slots: int = 4  # outcomes in one block of the learned model
@@ -97,6 +97,11 @@ class Variant:
     def draws_ahead(self) -> bool:
         """Whether SIMD makes the noise of rewards."""
         return self.noisy and self.template == "train"
+
+    @property
+    def prefetches(self) -> bool:
+        """Whether a lane asks for its next rows while the others step."""
+        return self.is_large and self.interleaved
 
     @property
     def picks_by_bits(self) -> bool:

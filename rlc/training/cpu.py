@@ -55,7 +55,7 @@ class Layout:
             interleaved=self.lanes > 1,
             vector_rows=world.variant.legal == "all" and 1 < job.env.n_actions <= MAX_VECTOR_ACTIONS,
             short_episodes=self.sorts_lanes and self.lanes >= LANES,
-            prefetches=self.is_large and self.lanes > 1,
+            is_large=self.is_large,
         )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import rlc
+from rlc.codegen.shortcuts import find_leader_table
 from rlc.mdp import resolve
 from rlc.training import cpu
 from rlc.training.job import make_job
@@ -207,6 +208,21 @@ def test_prefetching_on_a_large_problem_changes_no_result(name, monkeypatch):
     monkeypatch.setattr(cpu, "CACHE_BYTES", 0)
     assert cpu.CpuTrainer(make_job(name, SLIPPERY, steps=500), range(20), 20).loop.variant.prefetches
     assert np.array_equal(rlc.train(name, SLIPPERY, runs=20, steps=500, threads=1).q, plain.q)
+
+
+@pytest.mark.parametrize("options", [{"runs": 1}, {"runs": 9, "until_stable": 300}])
+def test_keeping_the_best_actions_of_short_rows_changes_no_result(options, monkeypatch):
+    def trained():
+        job = make_job("q_learning", SLIPPERY, steps=5000, until_stable=options.get("until_stable"))
+        loop = cpu.CpuTrainer(job, range(options["runs"]), options["runs"]).loop
+        result = rlc.train("q_learning", SLIPPERY, steps=5000, threads=1, **options)
+        return find_leader_table(job.algorithm, job.algorithm.routines.values(), loop.variant), result
+
+    table, kept = trained()
+    monkeypatch.setattr(cpu, "CACHE_BYTES", 0)
+    no_table, searched = trained()
+    assert (table, no_table) == ("Q", None)
+    assert np.array_equal(kept.q, searched.q) and np.array_equal(kept.steps, searched.steps)
 
 
 @pytest.mark.parametrize(("name", "runs"), [("double_q_learning", 2), ("maxmin_q_learning", 4)])

@@ -19,9 +19,12 @@ _FEW_ACTIONS = 8
 
 
 def _runs_best_alone(job: Job, world: World) -> bool:
-    """With each state's best action at hand, the processor can guess far ahead in one run."""
+    """With each state's best action at hand, the processor can guess far ahead in one run.
+
+    Lanes are faster still where a step searches only short rows, and does not watch the policy.
+    """
     leader_table = find_leader_table(job.algorithm, job.algorithm.routines.values(), world.variant)
-    return job.env.n_actions > _FEW_ACTIONS and leader_table is not None
+    return leader_table is not None and (job.env.n_actions > _FEW_ACTIONS or bool(job.until_stable))
 
 
 class GameTrainer:
