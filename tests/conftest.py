@@ -1,9 +1,12 @@
 import gc
 import os
 import signal
+from functools import partial
 from pathlib import Path
 
 from hypothesis import HealthCheck, settings
+
+from rlc.support.stack import with_stack_room
 
 # Tests keep their compiled kernels apart from the user's own cache.
 os.environ.setdefault("RLC_CACHE_DIR", str(Path(__file__).parents[1] / ".kernel_cache"))
@@ -15,6 +18,11 @@ settings.register_profile(
     "rlc", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("rlc")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:  # many tests compile built kernels, by calling them
+        item.runtest = partial(with_stack_room, item.runtest)
 
 
 def pytest_sessionfinish():

@@ -28,6 +28,7 @@ from rlc.project.runtime_files import Flavour, runtime_files
 from rlc.support.caching import cache_folder, digest
 from rlc.support.files import read_or_none, write_together
 from rlc.support.locks import locked
+from rlc.support.stack import with_stack_room
 
 COMPILING = threading.RLock()
 if hasattr(os, "register_at_fork"):  # a fork waits for a compile, whose locks no thread of the child would release
@@ -98,7 +99,7 @@ class Kernels:
         function, arguments = getattr(self.module, name), self.arguments(name, {**available, **later})
         if not function.overloads:
             with COMPILING:
-                self._compile(name, function, arguments)
+                with_stack_room(self._compile, name, function, arguments)
         compiled = function if checks_types else function.get_overload(function.signatures[0])
         return partial(compiled, *arguments[: len(arguments) - len(later)])
 
