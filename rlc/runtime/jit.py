@@ -4,12 +4,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import _dispatcher, njit, types
+from numba import _dispatcher, njit, types, version_info
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .options import CHECKS_BOUNDS
 from .records import raise_if_interrupted
+
+if version_info.short < (0, 67):
+    raise ImportError("rlc's kernels need Numba 0.67 or later: earlier ones can lose a write to a slice of an array")
 
 # Dividing by zero gives inf or NaN. With reference counting off, passing an array is free and nothing can allocate.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "boundscheck": CHECKS_BOUNDS}

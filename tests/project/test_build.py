@@ -264,3 +264,9 @@ def test_builds_at_once_leave_a_whole_package():
     assert [build.wait() for build in builds] == [0, 0, 0]
     rlc.build(out="clean")
     assert snapshot() == snapshot("clean")
+
+
+def test_a_package_refuses_a_numba_that_loses_writes():
+    rlc.build()
+    older = "numba.version_info = numba.version_info._replace(short=(0, 66))"
+    assert "need Numba 0.67 or later" in python(f"import numba; {older}; from generated import mine").stderr

@@ -88,8 +88,12 @@ def test_random_spec(seed):
 def test_a_tie_that_a_closed_form_breaks_the_other_way_is_no_failure(text, shape, seed, monkeypatch):
     asked, hangs_on_rounding = [], training.hangs_on_rounding
     monkeypatch.setattr(training, "hangs_on_rounding", lambda replay: asked.append(replay) or hangs_on_rounding(replay))
-    assert search(training.check_of(rlc.parse_spec(text), {}, training.SHAPES[shape]), 100, seed).failure is None
-    assert asked, "these cases have no such tie: find a seed whose cases do"
+    check = training.check_of(rlc.parse_spec(text), {}, training.SHAPES[shape])
+    for each in range(seed, seed + 50):  # which seeds give such a tie depends on the version of Hypothesis
+        assert search(check, 100, each).failure is None
+        if asked:
+            break
+    assert asked, "these cases have no such tie"
 
 
 def test_nothing_is_compared_once_a_table_holds_nan():
