@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test bench
+.PHONY: demo test test-all bench
 
 demo: .venv/installed
 	$(BIN)/rlc build
@@ -11,13 +11,15 @@ demo: .venv/installed
 	@cat out/cliff.txt
 	@echo "The table is in out/cliff.txt, and the plot in out/cliff.png."
 
-test: .venv/installed-dev
+test: CASES = --sample
+test test-all: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/rlc build --check
-	$(BIN)/pytest -q -n auto
+	$(BIN)/python -m compileall -q rlc  # for the many processes that tests start
+	$(BIN)/pytest -q -n auto $(CASES)
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks

@@ -1,7 +1,9 @@
 import gc
 import os
 import signal
+from collections import defaultdict
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from hypothesis import HealthCheck, settings
@@ -20,7 +22,22 @@ settings.register_profile(
 settings.load_profile("rlc")
 
 
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    parser.addoption("--sample", action="store_true", help="run only some cases of the tests that are marked `sampled`")
+
+
+def sample_of(items):
+    """The first case of each test that is marked `sampled(n)` and every nth after it, and all other tests."""
+    numbers = defaultdict(count)
+    for item in items:
+        marker = item.get_closest_marker("sampled")
+        if not marker or next(numbers[item.function]) % marker.args[0] == 0:
+            yield item
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("sample"):
+        items[:] = sample_of(items)
     for item in items:  # many tests compile built kernels, by calling them
         item.runtest = partial(with_stack_room, item.runtest)
 

@@ -39,6 +39,7 @@ def without_names(text):
     return [each.co_code for each in functions]
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(
     ("source", "variant"),
     [

@@ -34,6 +34,7 @@ def assert_same_on_both(algorithm, problem, **options):
     np.testing.assert_equal(found.diverged, expected.diverged)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(("algorithm", "problem", "budget"), CASES, ids=[case[0] for case in CASES])
 def test_results_equal_the_cpus_bit_for_bit(device, algorithm, problem, budget):
     assert_same_on_both(algorithm, problem, runs=70, seed=3, **budget)

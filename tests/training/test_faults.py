@@ -176,6 +176,7 @@ def test_a_member_out_of_range_is_an_error_with_its_line(line):
     assert "line 2 of the spec" in compile_spec(algorithm)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(
     "lines",
     [

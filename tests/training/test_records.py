@@ -193,6 +193,7 @@ GLOBAL = (
 )
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(
     "algorithm",
     ["q_learning", "sarsa_lambda", "dyna_q", "prioritized_sweeping", "n_step_sarsa", "off_policy_monte_carlo", GLOBAL],

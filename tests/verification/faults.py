@@ -48,7 +48,7 @@ WRONG_FORMS = [
     Fault("Double Expected Sarsa: max of the other table", PRELUDE, "sum(pi[s'] * other[s'])", MIXED, "double_expected_sarsa"),
     Fault("a return ends in gamma^(T-1)", HISTORY, WORK_BACK, WORK_BACK + LATE_POWER, "monte_carlo"),
 ]
-# One for each pass. These are planted on every run of the tests.
+# One for each pass. The tests plant these.
 SAMPLE = [
     Fault("an expectation swaps its weights", EXPECTATIONS, "(weight, parts[0])), Op", "(weight, parts[1])), Op", "expected_sarsa"),
     Fault("a product vanishes only with all its factors", TERMINATION, "return any(map(self._vanishes, factors))", "return all(map(self._vanishes, factors))", "update { Q[s, a] += r + discount * (1 / (s' == s)) - Q[s, a] }"),

@@ -13,14 +13,8 @@ from tests.verification.random_specs import check_random_spec
 
 TARGETS = ["max", "expectation", "sample", "double", "double expectation", "double sample"]
 TRACES = ["none", "accumulating", "clipped", "accumulating, watkins", "clipped, watkins"]
-WHOLLY_VERIFIED = [
-    "watkins_q_lambda",
-    "glie_monte_carlo",
-    "value_iteration",
-    "policy_iteration",
-    "relative_value_iteration",
-]
-OTHERS = [name for name in shipped_specs() if name not in WHOLLY_VERIFIED]
+SOLVERS = ["value_iteration", "policy_iteration", "relative_value_iteration"]
+LEARNERS = [name for name in shipped_specs() if name not in SOLVERS]
 
 
 def assert_passes(spec, examples, **forms):
@@ -31,6 +25,7 @@ def assert_passes(spec, examples, **forms):
     assert report
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(("target", "trace"), list(product(TARGETS, TRACES)))
 def test_every_pair_of_clauses(target, trace):
     """Planning goes with every other one, and so with each target and each trace."""
@@ -63,20 +58,32 @@ def test_other_widths_of_the_fused_loop(n_actions, masked, lanes):
     assert finding.failure is None and finding.cases == 10
 
 
-@pytest.mark.parametrize("name", OTHERS)
-def test_shipped_spec(name):
-    spec = rlc.load(shipped_specs()[name])
-    assert_passes(spec, 25, kernel=0, train=OTHERS.index(name) % 3)
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_shipped_specs_kernel(name):
+    assert_passes(rlc.load(shipped_specs()[name]), 25, kernel=0)
 
 
-@pytest.mark.parametrize("name", WHOLLY_VERIFIED)
-def test_all_properties(name):
+@pytest.mark.sampled(4)
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_shipped_specs_training(name):
+    assert_passes(rlc.load(shipped_specs()[name]), 25, train=LEARNERS.index(name) % 3)
+
+
+@pytest.mark.sampled(2)
+@pytest.mark.parametrize("name", ["watkins_q_lambda", "glie_monte_carlo"])
+def test_all_properties_of_a_learner(name):
     report = rlc.verify(shipped_specs()[name], examples=30)
-    assert report
-    assert len(report.findings) >= (2 if "iteration" in name else 11)
+    assert report and len(report.findings) >= 11
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 3, 177, 196, 312])
+@pytest.mark.parametrize("name", SOLVERS)
+def test_all_properties_of_a_solver(name):
+    report = rlc.verify(shipped_specs()[name], examples=30)
+    assert report and len(report.findings) >= 2
+
+
+@pytest.mark.sampled(2)
+@pytest.mark.parametrize("seed", [177, 0, 196, 1, 312, 2, 3])
 def test_random_spec(seed):
     assert check_random_spec(seed)
 

@@ -17,6 +17,7 @@ def test_the_sample_has_a_fault_in_each_pass():
     assert {fault.file for fault in SAMPLE} == passes - {"passes/__init__.py", "passes/scaled.py"}
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("fault", SAMPLE, ids=lambda fault: fault.name)
 def test_a_planted_fault_is_caught(fault, sound_tree):
     word, detail = verdict(fault, sound_tree, seed=0)

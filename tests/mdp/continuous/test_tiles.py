@@ -40,6 +40,7 @@ def test_mountain_car_takes_as_many_steps_as_in_independent_code(algorithm, para
     assert result.lengths.mean() == pytest.approx(mean, abs=4 * math.sqrt(2) * error)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("algorithm", ["true_online_sarsa_lambda", "speedy_q_learning", "glie_monte_carlo"])
 def test_one_tiling_equals_bins_bit_for_bit(algorithm):
     binned, tiled = (
