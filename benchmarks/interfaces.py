@@ -50,14 +50,16 @@ def from_python() -> Iterator[Row]:
         for s, _, r, s_next, terminated in steps:
             q_learning.update(Q, s, q_learning.act(Q, rng, s), r, s_next, terminated)
 
-    def drive_with_masks(agent: rlc.Agent, mask: np.ndarray) -> None:
-        for s, _, r, s_next, terminated in steps:
-            agent.update(s, agent.act(s, legal=mask), r, s_next, terminated, next_legal=mask)
+    def drive_with_masks(agent: rlc.Agent, masks: list[np.ndarray]) -> None:
+        for (s, _, r, s_next, terminated), mask, next_mask in zip(steps, masks, masks[1:], strict=False):
+            agent.update(s, agent.act(s, legal=mask), r, s_next, terminated, next_legal=next_mask)
 
     loops = {"Agent": partial(drive, rlc.Agent("q_learning", 500, 6)), "NumPy": partial(drive, NumpyAgent(500, 6))}
     loops["Built kernel"] = partial(drive_kernel, *q_learning.init(500, 6))
     loops["Built kernel, with its defaults"] = partial(drive_with_defaults, *q_learning.init(500, 6))
-    loops["Agent, with masks"] = partial(drive_with_masks, rlc.Agent("q_learning", 500, 6), np.arange(6) != 2)
+    for kind, barred in (("that stay", [2] * (len(steps) + 1)), ("that change", range(len(steps) + 1))):
+        masks = [np.arange(6) != action % 6 for action in barred]
+        loops[f"Agent, with masks {kind}"] = partial(drive_with_masks, rlc.Agent("q_learning", 500, 6), masks)
     measured = rates({name: once(loop, len(steps)) for name, loop in loops.items()})
     peer = measured.pop("NumPy")
     for name, rate in measured.items():

@@ -82,7 +82,6 @@ class Agent(Learner):
             raise InputError(NO_MASKS)
         masks = None if legal is None else Masks(checked_mask("legal", legal, (n_states, n_actions)))
         Learner.__init__(self, configured, n_states, n_actions, q0, whole("seed", seed, 0, arguments.MAX_SEED), masks)
-        self._awaits_mask = False  # act was given a mask, so update needs that of the next state
         self._own = vars(self).keys() - others | {"_own"}
 
     def act(self, s: Any, legal: Any = None) -> int:
@@ -109,7 +108,7 @@ class Agent(Learner):
 
         `next_legal` is the mask of the actions in `s_next`.
         """
-        if next_legal is not None or self._awaits_mask:
+        if next_legal is not None or (self._masks and self._masks.awaits_next):
             return self._update_among(next_legal, s, a, r, s_next, terminated, truncated, next_action)
         try:
             a_next, state = UNCHOSEN if next_action is None else index(next_action), self._state
@@ -259,28 +258,29 @@ class Agent(Learner):
 
     def _act_among(self, given: Any, legal: Any) -> int:
         masks, s = self._masks or self._begin_masks(), self._state(given)
-        row, place = masks.row("legal", s, legal), self.arrays["place"]
-        if place[CHOSEN] == NOWHERE:
-            masks.set(s, row)
-        elif s == place[ARRIVED] and row.tobytes() != masks.here[s].tobytes():
-            raise InputError(f"this rule chose its action in state {s} as it updated: give that update this mask too")
+        if not masks.holds(s, legal):
+            row, place = masks.row("legal", s, legal), self.arrays["place"]
+            if place[CHOSEN] == NOWHERE:
+                masks.set(s, row)
+            elif s == place[ARRIVED] and not masks.holds(s, row):
+                advice = "give that update this mask too"
+                raise InputError(f"this rule chose its action in state {s} as it updated: {advice}")
         action = Agent.act(self, given)
-        self._awaits_mask = True
+        masks.awaits_next = True
         return action
 
     def _update_among(self, next_legal: Any, s: Any, a: int, r: float, s_next: Any, *rest: Any) -> float:
-        masks, awaited, terminated = self._masks or self._begin_masks(), self._awaits_mask, rest[0]
+        masks, terminated = self._masks or self._begin_masks(), rest[0]
         if next_legal is None and not terminated:
             raise InputError("act was given a mask, so update needs that of the next state: give next_legal")
-        self._awaits_mask = False
+        awaited, masks.awaits_next = masks.awaits_next, False
         try:
-            if terminated:
+            if terminated or masks.holds(reached := self._state(s_next), next_legal):
                 return Agent.update(self, s, a, r, s_next, *rest)
-            reached = self._state(s_next)
             with masks.stepping(self._state(s), reached, masks.row("next_legal", reached, next_legal)):
                 return Agent.update(self, s, a, r, s_next, *rest)
         except Exception:
-            self._awaits_mask = awaited
+            masks.awaits_next = awaited
             raise
 
     def _fill_tables(self, changes: Mapping[str, Any]) -> Mapping[str, np.ndarray]:

@@ -30,11 +30,17 @@ class Masks:
 
     def __init__(self, legal: np.ndarray) -> None:
         self.here, self.onward = legal, legal.copy()
+        self.awaits_next = False  # act was given a mask, so update needs that of the next state
 
     @property
     def arrays(self) -> dict[str, np.ndarray]:
         """By the keys that compiled code takes them under."""
         return {"legal": self.here, "legal_next": self.onward}
+
+    def holds(self, s: int, legal: Any) -> bool:
+        """A quick test that `legal` is the latest mask of s again, and so needs no checking."""
+        is_row_of_bytes = isinstance(legal, np.ndarray) and legal.ndim == 1 and legal.dtype.char in "?bB"
+        return is_row_of_bytes and 0 <= s < len(self.here) and legal.tobytes() == self.here[s].tobytes()
 
     def row(self, name: str, s: int, legal: Any) -> np.ndarray:
         """`legal`, checked as a mask for a state in which the agent will act."""

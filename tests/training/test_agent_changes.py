@@ -156,6 +156,10 @@ def test_a_step_back_to_its_own_state_reads_both_masks():
         (lambda learner: learner.update(0, 0, 1, -1, False, next_legal=[1, 0]), IndexError, "out of range"),
         (lambda learner: learner.act(0, legal=[0, 2]), rlc.InputError, "must be booleans"),
         (lambda learner: learner.act(0, legal=[1]), rlc.InputError, r"shape \(actions,\)"),
+        # These have the bytes of the mask that the agent holds.
+        (lambda learner: learner.act(0, legal=np.array([[True, False]])), rlc.InputError, "must be booleans"),
+        (lambda learner: learner.act(0, legal=np.array([1], "<i2")), rlc.InputError, "must be booleans"),
+        (lambda learner: learner.act(2, legal=np.array([True, False])), IndexError, "the state 2 is out of range"),
     ],
 )
 def test_a_wrong_mask_is_refused_and_changes_nothing(call, error, message):
@@ -165,6 +169,22 @@ def test_a_wrong_mask_is_refused_and_changes_nothing(call, error, message):
     with pytest.raises(error, match=message):
         call(learner)
     assert saving.pack(learner) == before
+
+
+def test_an_empty_mask_is_refused_though_the_agent_holds_it():
+    legal = np.array([[True, True], [False, False]])
+    learner = rlc.Agent("q_learning", 2, 2, legal=legal)
+    with pytest.raises(rlc.InputError, match="no legal action"):
+        learner.act(1, legal=legal[1])
+    with pytest.raises(rlc.InputError, match="no legal action"):
+        learner.update(0, 0, 1, 1, False, next_legal=legal[1])
+
+
+def test_a_mask_that_is_edited_in_place_takes_effect():
+    learner, free = rlc.Agent("q_learning", 1, 3, {"epsilon": 1}), np.ones(3, bool)
+    assert actions(learner, legal=free) == {0, 1, 2}
+    free[1] = False
+    assert actions(learner, legal=free) == {0, 2}
 
 
 def test_a_mask_cannot_come_after_the_action_is_chosen():
