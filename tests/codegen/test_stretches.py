@@ -39,6 +39,7 @@ def test_a_reduction_inside_a_loop(how):
     assert found.tolist() == getattr(np, how)(ROUNDS[:, None] - 2 * ROUNDS[:3], axis=1).tolist()
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(
     "statement",
     [

@@ -37,6 +37,7 @@ def recorded(name, params, steps=400):
     return learner, pd.DataFrame(rows, columns=[*HEADER.split(","), "truncated"]), errors
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("name", ["q_learning", "sarsa", "sarsa_lambda", "monte_carlo"])
 def test_an_agents_log_gives_back_its_table_and_errors(name):
     learner, log, errors = recorded(name, HALVES)

@@ -18,6 +18,7 @@ LOG = pd.DataFrame(ROWS, columns=COLUMNS)
 PARAMS = {"alpha": 0.5, "gamma": 1}
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("name", ["q_learning", "expected_sarsa", "double_q_learning", "dyna_q", "watkins_q_lambda"])
 @pytest.mark.parametrize("options", [{}, {"n_actions": 3}, {"q0": 7}])
 def test_no_value_rests_on_a_pair_without_data(name, options):

@@ -68,7 +68,7 @@ def test_speedy_q_learning_counts_each_change_of_the_next_state_once():
     assert agent.q[0, 0] == pytest.approx(4, abs=0.05)
 
 
-@pytest.mark.sampled(4)
+@pytest.mark.sampled(6)
 @pytest.mark.parametrize("name", [name for name in ESTIMATORS if name not in EXPLORERS])
 def test_the_defaults_learn_values_that_a_return_could_have(name):
     """No return on the lake is below 0 or above 1. Some rules differ on purpose: by a bonus, or in what they learn."""

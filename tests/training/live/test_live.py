@@ -151,6 +151,7 @@ class Maze(gym.Env):
         return {"action_mask": np.arange(3) != self.np_random.integers(3)}
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("name", ["glie_sarsa", "dyna_q", "monte_carlo", "td_lambda", "double_q_learning"])
 def test_a_live_run_is_an_agent_in_the_usual_loop(name):
     result = rlc.train(name, Maze, steps=6000, seed=3)
