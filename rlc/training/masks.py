@@ -56,7 +56,7 @@ class Masks:
 
     def stepping(self, s: int, s_next: int, row: np.ndarray) -> AbstractContextManager[None]:
         """Give s' this row for a step from s, and keep it unless the step is refused."""
-        return nullcontext() if row.tobytes() == self.here[s_next].tobytes() else self._changing(s, s_next, row)
+        return nullcontext() if self.holds(s_next, row) else self._changing(s, s_next, row)
 
     @contextmanager
     def _changing(self, s: int, s_next: int, row: np.ndarray) -> Iterator[None]:
