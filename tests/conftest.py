@@ -27,7 +27,10 @@ def pytest_addoption(parser):
 
 
 def sample_of(items):
-    """The first case of each test that is marked `sampled(n)` and every nth after it, and all other tests."""
+    """The first case of each test that is marked `sampled(n)` and every nth after it, and all other tests.
+
+    If a test's cases go round several kinds, n must share no factor with their number, or some kind is never run.
+    """
     numbers = defaultdict(count)
     for item in items:
         marker = item.get_closest_marker("sampled")

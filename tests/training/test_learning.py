@@ -76,7 +76,7 @@ def learned(way, name, mdp, params, steps=30_000):
     return learner.q
 
 
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(2)
 @WAYS
 @pytest.mark.parametrize("name", CONTROL)
 def test_control_reaches_its_own_fixed_point(name, way):

@@ -162,7 +162,6 @@ def test_bad_arguments_are_named(options, message):
         train(CORRIDOR, **options)
 
 
-@pytest.mark.sampled(2)
 @pytest.mark.parametrize("name", ["double_q_learning", "watkins_q_lambda", "glie_monte_carlo", "dyna_q"])
 @pytest.mark.parametrize("budget", [{"episodes": 30}, {"steps": 700}])
 def test_a_run_depends_only_on_the_seed_and_its_index(name, budget, monkeypatch):

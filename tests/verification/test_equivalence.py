@@ -25,7 +25,7 @@ def assert_passes(spec, examples, **forms):
     assert report
 
 
-@pytest.mark.sampled(4)
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(("target", "trace"), list(product(TARGETS, TRACES)))
 def test_every_pair_of_clauses(target, trace):
     """Planning goes with every other one, and so with each target and each trace."""
@@ -64,7 +64,7 @@ def test_a_shipped_specs_kernel(name):
     assert_passes(rlc.load(shipped_specs()[name]), 25, kernel=0)
 
 
-@pytest.mark.sampled(6)
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize("name", LEARNERS)
 def test_a_shipped_specs_training(name):
     assert_passes(rlc.load(shipped_specs()[name]), 25, train=LEARNERS.index(name) % 3)
@@ -83,8 +83,8 @@ def test_all_properties_of_a_solver(name):
     assert report and len(report.findings) >= 2
 
 
-@pytest.mark.sampled(4)
-@pytest.mark.parametrize("seed", [177, 0, 196, 1, 312, 2, 3])
+@pytest.mark.sampled(2)
+@pytest.mark.parametrize("seed", [177, 0, 196, 1, 312, 2, 3])  # the sample keeps the three chosen seeds
 def test_random_spec(seed):
     assert check_random_spec(seed)
 
