@@ -1,6 +1,10 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
+# Most installed modules are never imported, so Python makes bytecode for each on first use, and keeps it.
+INSTALL = $(BIN)/python -m pip install --quiet --no-compile --editable
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-all bench
 
 demo: .venv/installed
@@ -18,7 +22,6 @@ test test-all: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/rlc build --check
-	$(BIN)/python -m compileall -q rlc  # for the many processes that tests start
 	$(BIN)/pytest -q -n auto $(CASES)
 
 bench: .venv/installed-bench
@@ -28,9 +31,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(INSTALL) .
 	touch $@
 
 .venv/installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(INSTALL) ".[$*]"
 	touch $@
