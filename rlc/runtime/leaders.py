@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 from . import numbers
 from .chance import lowest_bit
 from .jit import count_bits, inline
-from .rows import Row, address, chosen, greatest, larger, repeat
+from .rows import Row, address, bits_where, chosen, greatest, larger, repeat
 
 _BEST, _BOUND, _LEADER, _TIES, _LEGAL = range(5)
 _STRETCH = 8
@@ -115,8 +115,7 @@ def search(_context: Any, values: Any, length: Any, legal: Any, place: Any, valu
 
         top, bits = largest_among(is_legal), _WORD(0)
         for start, stretch in stretches.items():
-            flags = builder.fcmp_ordered("==", stretch, repeat(builder, row, top))
-            equal = builder.zext(builder.bitcast(flags, ir.IntType(row.length)), _WORD)
+            equal = bits_where(builder, stretch, "==", repeat(builder, row, top))
             bits = builder.or_(bits, builder.shl(equal, _WORD(start)))
         lower = largest_among(builder.and_(is_legal, builder.not_(bits)))
         return context.make_tuple(builder, found, [top, lower, builder.and_(bits, is_legal)])

@@ -14,7 +14,7 @@ from numba.extending import intrinsic, models, register_model
 
 from .jit import inline
 
-_INT32 = ir.IntType(32)
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 _ARITHMETIC = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
 
 
@@ -49,6 +49,19 @@ def _elements(builder: Any, vector: Any) -> Iterator[Any]:
 
 def larger(builder: Any, x: Any, y: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", y, x), y, x)
+
+
+def _padded(builder: Any, vector: Any, filler: float) -> Any:
+    """Filled up to a power of two."""
+    length = vector.type.count
+    order = [min(k, length) for k in range(1 << (length - 1).bit_length())]
+    return builder.shuffle_vector(vector, vector.type([filler] * length), ir.VectorType(_INT32, len(order))(order))
+
+
+def bits_where(builder: Any, x: Any, comparison: str, y: Any) -> Any:
+    """A bit for each place at which it holds. Without AVX-512, only a power of two of them are gathered at once."""
+    holds = _padded(builder, builder.fcmp_ordered(comparison, x, y), 0)
+    return builder.zext(builder.bitcast(holds, ir.IntType(holds.type.count)), _INT64)
 
 
 def chosen(builder: Any, bits: Any, then: Any, otherwise: Any) -> Any:
@@ -162,9 +175,8 @@ def total(_context: Any, row: Any) -> Any:
     """The sum, in an order that is the same on every processor."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        length = 1 << (row.length - 1).bit_length()
-        padded = ir.Constant(ir.VectorType(_INT32, length), [min(k, row.length) for k in range(length)])
-        sums = builder.shuffle_vector(args[0], row.vector([-0.0] * row.length), padded)
+        sums = _padded(builder, args[0], -0.0)
+        length = sums.type.count
         while length := length // 2:
             sums = builder.fadd(*(_shuffle(builder, sums, list(range(k, k + length))) for k in (0, length)))
         return builder.extract_element(sums, _INT32(0))
@@ -186,11 +198,8 @@ def draw(_context: Any, weights: Any, ticket: Any) -> Any:
         before = moved(larger(builder, zeros, args[0]), 1)
         for level in range((length - 2).bit_length()):
             before = builder.fadd(before, moved(before, 1 << level))
-        fits = builder.and_(
-            builder.fcmp_ordered(">", args[0], zeros),
-            builder.fcmp_ordered("<=", before, repeat(builder, weights, args[1])),
-        )
-        bits = builder.zext(builder.bitcast(fits, ir.IntType(length)), ir.IntType(64))
+        ticket = repeat(builder, weights, args[1])
+        bits = builder.and_(bits_where(builder, args[0], ">", zeros), bits_where(builder, before, "<=", ticket))
         return builder.sub(bits.type(63), builder.ctlz(bits, cgutils.false_bit))
 
     return types.int64(weights, types.float64), emit
@@ -209,7 +218,7 @@ def combine(_context: Any, left: Any, operator: Any, right: Any) -> Any:
             return builder.select(builder.fcmp_ordered(">" if name == "max" else "<", y, x), y, x)
         if name in _ARITHMETIC:
             return getattr(builder, _ARITHMETIC[name])(x, y)
-        return builder.zext(builder.bitcast(builder.fcmp_ordered(name, x, y), ir.IntType(row.length)), ir.IntType(64))
+        return bits_where(builder, x, name, y)
 
     result = row if name in (*_ARITHMETIC, "max", "min") else types.int64
     return result(left, operator, right), emit
@@ -226,7 +235,7 @@ def largest(_context: Any, row: Any) -> Any:
 @intrinsic
 def has_nan(_context: Any, row: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_unordered("uno", args[0], args[0]), ir.IntType(row.length))
+        bits = bits_where(builder, args[0], "uno", args[0])  # unordered
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
     return types.boolean(row), emit
