@@ -110,7 +110,8 @@ def _draw_line(axes: "Axes", result: Result, what: str, runs: slice, diverged: n
     line = draw_curve(axes, job.budget, summary, width, number)
     if limits := late_range(np.array([line.get_ydata()])):
         # Fixed limits would hide the lines that are added later, and override the user's own.
-        axes.dataLim.intervaly = min(earlier.y0, limits[0]), max(earlier.y1, limits[1])
+        interval = min(earlier.y0, limits[0]), max(earlier.y1, limits[1])
+        axes.dataLim.intervaly = interval  # type: ignore[misc, unused-ignore]  # matplotlib 3.10's stubs omit the setter
         axes.autoscale_view()
     return line
 

@@ -70,7 +70,7 @@ def cosine(turns: float) -> float:
 @inline
 def _above_zero(word: np.uint64) -> float:
     """A number in (0, 1] from the word's upper half."""
-    return (np.int64(word >> np.uint64(32)) + 1) * 2.0**-32
+    return float(np.int64(word >> np.uint64(32)) + 1) * 2.0**-32
 
 
 @inline

@@ -24,7 +24,7 @@ _WORD = ir.IntType(64)
 
 @inline
 def _number(bits: int) -> float:
-    return np.int64(bits).view(np.float64)
+    return float(np.int64(bits).view(np.float64))
 
 
 @inline

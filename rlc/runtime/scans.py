@@ -49,7 +49,7 @@ def peak(V: np.ndarray) -> float:
     bits = np.uint64(0)  # without their signs, floats are in the order of their bits, and integers compare in SIMD
     for s in range(len(V)):
         bits = max(bits, np.float64(abs(V[s])).view(np.uint64))
-    return np.uint64(bits).view(np.float64)
+    return float(np.uint64(bits).view(np.float64))
 
 
 @entry()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, SupportsFloat
 
 import numpy as np
 from numba import types
@@ -26,7 +26,7 @@ def require_assigned(is_assigned: bool) -> None:
         raise UnboundLocalError("a variable is read before it has a value")
 
 
-def _within_domain(function: Callable[[float], float]) -> Any:
+def _within_domain(function: Callable[[SupportsFloat], float]) -> Any:
     """Where Python raises, Numba's own gives NaN or infinity, which a comparison would swallow."""
 
     @register_jitable(forceinline=True)

@@ -23,7 +23,7 @@ class SimulatorEnv(gymnasium.Env):
 
     def __init__(self, rules: Rules) -> None:
         self._rules, numbering = rules, rules.numbering
-        axes = [spaces.Discrete(size) for size in numbering.sizes]
+        axes: list[spaces.Discrete] = [spaces.Discrete(size) for size in numbering.sizes]
         self.observation_space = spaces.Tuple(axes) if numbering.is_tuple else axes[0]
         if numbering.coding:  # its range is no bound
             self.observation_space = spaces.Box(-np.inf, np.inf, (len(axes),), np.float64)

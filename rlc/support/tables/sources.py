@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import duckdb
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # No row may be skipped as a header or comment. Ragged rows and stray quotes are let through, to be named by row.
 CSV_OPTIONS = "header=false, comment='', null_padding=true, strict_mode=false, quote='\"', escape='\"'"
 
-Relation = duckdb.DuckDBPyRelation
+Relation: TypeAlias = duckdb.DuckDBPyRelation
 Answer = TypeVar("Answer")
 Query = Callable[[Relation], Answer]
 
