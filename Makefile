@@ -1,10 +1,6 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-# Most installed modules are never imported, so Python makes bytecode for each on first use, and keeps it.
-INSTALL = $(BIN)/python -m pip install --quiet --no-compile --editable
-unexport PYTHONDONTWRITEBYTECODE
-
 .PHONY: demo test test-all bench
 
 demo: .venv/installed
@@ -22,6 +18,7 @@ test test-all: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/rlc build --check
+	$(BIN)/python -m compileall -q rlc  # for the many processes that tests start
 	$(BIN)/pytest -q -n auto $(CASES)
 
 bench: .venv/installed-bench
@@ -31,9 +28,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(INSTALL) .
+	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
 .venv/installed-%: pyproject.toml | $(BIN)/python
-	$(INSTALL) ".[$*]"
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@
