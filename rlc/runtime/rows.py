@@ -27,8 +27,10 @@ class Row(types.Type):
 register_model(Row)(lambda manager, row: models.PrimitiveModel(manager, row, row.vector))
 
 
-def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT32, len(order)), order))
+def _shuffle(builder: Any, vector: Any, order: list[int], filler: float = 0) -> Any:
+    """The elements at these places. The place after the last holds the filler."""
+    fillers = vector.type([filler] * vector.type.count)
+    return builder.shuffle_vector(vector, fillers, ir.Constant(ir.VectorType(_INT32, len(order)), order))
 
 
 def repeat(builder: Any, row: Row, number: Any) -> Any:
@@ -55,7 +57,7 @@ def _padded(builder: Any, vector: Any, filler: float) -> Any:
     """Filled up to a power of two."""
     length = vector.type.count
     order = [min(k, length) for k in range(1 << (length - 1).bit_length())]
-    return builder.shuffle_vector(vector, vector.type([filler] * length), ir.VectorType(_INT32, len(order))(order))
+    return _shuffle(builder, vector, order, filler)
 
 
 def bits_where(builder: Any, x: Any, comparison: str, y: Any) -> Any:
@@ -192,8 +194,7 @@ def draw(_context: Any, weights: Any, ticket: Any) -> Any:
         length, zeros = weights.length, weights.vector(None)
 
         def moved(vector: Any, by: int) -> Any:
-            order = [place - by if place >= by else length for place in range(length)]
-            return builder.shuffle_vector(vector, zeros, ir.VectorType(_INT32, length)(order))
+            return _shuffle(builder, vector, [place - by if place >= by else length for place in range(length)])
 
         before = moved(larger(builder, zeros, args[0]), 1)
         for level in range((length - 2).bit_length()):
